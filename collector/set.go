@@ -1,0 +1,146 @@
+package collector
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/pinchpoint/pinchpoint/internal/fresh"
+)
+
+// Options configure a Set.
+type Options struct {
+	Logger *slog.Logger
+	// Timeout is the longest that one reading may take.
+	Timeout time.Duration
+	// Explain makes collectors describe what they found, for `check`.
+	Explain bool
+}
+
+// Set reads its collectors side by side, so that one that is broken or stuck
+// costs only its own metrics.
+type Set struct {
+	declared
+	success, duration, unreadable *Metric
+
+	members []*member
+	timeout time.Duration
+}
+
+type member struct {
+	Entry
+	source *fresh.Source[*Sink]
+	log    *onceLog
+}
+
+// Outcome is what one collector made of one reading.
+type Outcome struct {
+	Entry
+	Err   error
+	Found []string
+	Gaps  []Gap
+
+	sink *Sink
+	took time.Duration
+}
+
+// NewSet returns a Set of entries.
+func NewSet(opts Options, entries ...Entry) *Set {
+	s := &Set{timeout: opts.Timeout}
+	s.success = s.gauge("scrape_collector_success", "Whether the collector read its source in this scrape. Left out for a source that this host does not have.", "collector", "server").mergedByMin()
+	s.duration = s.gauge("scrape_collector_duration_seconds", "Time that this scrape waited for the collector.", "collector", "server").mergedByMax()
+	s.unreadable = s.gauge("unreadable", "1 for each reading that is left out because it could not be taken. `pinchpoint check` gives the fix.", "collector", "reading", "subject").mergedByMax()
+	for _, entry := range entries {
+		s.members = append(s.members, &member{
+			Entry: entry,
+			log:   newOnceLog(opts.Logger, entry),
+			source: fresh.NewSource(opts.Timeout, func(ctx context.Context) (*Sink, error) {
+				sink := &Sink{explain: opts.Explain}
+				return sink, entry.Collector.Collect(ctx, sink)
+			}),
+		})
+	}
+	return s
+}
+
+// Start begins the collectors' background work and returns once it is ready, or
+// after the timeout. The returned function ends that work and closes the collectors.
+func (s *Set) Start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var starting, running sync.WaitGroup
+	for _, m := range s.members {
+		if runner, ok := m.Collector.(Runner); ok {
+			starting.Add(1)
+			running.Go(func() { runner.Run(ctx, sync.OnceFunc(starting.Done)) })
+		}
+	}
+	s.await(&starting)
+	return func() {
+		cancel()
+		for _, m := range s.members {
+			if closer, ok := m.Collector.(io.Closer); ok {
+				running.Go(func() { _ = closer.Close() }) // nothing can be done about it at exit
+			}
+		}
+		s.await(&running)
+	}
+}
+
+// await gives up after the timeout, since a source can block in the kernel for ever.
+func (s *Set) await(group *sync.WaitGroup) {
+	done := make(chan struct{})
+	go func() {
+		group.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(s.timeout):
+	}
+}
+
+// Read takes one reading from every collector, waiting no longer than ctx allows.
+func (s *Set) Read(ctx context.Context) []Outcome {
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(fresh.Since(ctx, start), s.timeout)
+	defer cancel()
+	outcomes := make([]Outcome, len(s.members))
+	var reading sync.WaitGroup
+	for i, m := range s.members {
+		reading.Go(func() {
+			sink, err := m.source.Get(ctx)
+			if sink == nil {
+				sink = &Sink{}
+			}
+			outcomes[i] = Outcome{Entry: m.Entry, Err: err, Found: sink.found, Gaps: sink.gaps, sink: sink, took: time.Since(start)}
+			if !errors.Is(ctx.Err(), context.Canceled) { // a scraper that hangs up says nothing of the source
+				m.log.record(outcomes[i])
+			}
+		})
+	}
+	reading.Wait()
+	return outcomes
+}
+
+// Gather reads every collector and returns the metrics, sorted by name.
+func (s *Set) Gather(ctx context.Context) []*dto.MetricFamily {
+	own := &Sink{}
+	sinks := []*Sink{own}
+	for _, outcome := range s.Read(ctx) {
+		if errors.Is(outcome.Err, ErrAbsent) {
+			continue
+		}
+		sinks = append(sinks, outcome.sink)
+		own.Add(s.success, boolValue(outcome.Err == nil), outcome.Name, outcome.Server)
+		own.Add(s.duration, outcome.took.Seconds(), outcome.Name, outcome.Server)
+		for _, gap := range outcome.Gaps {
+			own.Add(s.unreadable, 1, outcome.Name, gap.Reading, gap.Subject)
+		}
+	}
+	return families(sinks)
+}
