@@ -1,0 +1,55 @@
+// @ts-check
+// An HTTP server on one event loop, whose options say what each request does.
+"use strict";
+
+const { execFileSync } = require("node:child_process");
+const http = require("node:http");
+const { parseArgs } = require("node:util");
+
+const { values: options } = parseArgs({
+  options: {
+    port: { type: "string" },
+    backlog: { type: "string", default: "511" },
+    // Milliseconds that a request computes, blocks the loop, waits for a child, or waits on a timer.
+    compute: { type: "string", default: "0" },
+    block: { type: "string", default: "0" },
+    child: { type: "string", default: "0" },
+    delay: { type: "string", default: "0" },
+    "crash-after": { type: "string", default: "Infinity" },
+  },
+});
+
+/** @param {number} milliseconds of CPU time */
+function compute(milliseconds) {
+  const start = process.cpuUsage();
+  while (process.cpuUsage(start).user < milliseconds * 1000) {
+    JSON.parse(JSON.stringify(Array.from({ length: 1000 }, Math.random)));
+  }
+}
+
+/** @param {number} milliseconds */
+function block(milliseconds) {
+  if (milliseconds > 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+}
+
+/** @param {number} milliseconds */
+function awaitChild(milliseconds) {
+  if (milliseconds > 0) execFileSync("sleep", [String(milliseconds / 1000)]);
+}
+
+let served = 0;
+
+/** @type {http.RequestListener} */
+function answer(_request, response) {
+  if (++served > Number(options["crash-after"])) throw new Error("unhandled request");
+  compute(Number(options.compute));
+  block(Number(options.block));
+  awaitChild(Number(options.child));
+  const delay = Number(options.delay);
+  if (delay > 0) setTimeout(() => response.end("ok\n"), delay);
+  else response.end("ok\n");
+}
+
+http
+  .createServer({ keepAliveTimeout: 60_000 }, answer)
+  .listen({ host: "127.0.0.1", port: Number(options.port), backlog: Number(options.backlog) });
