@@ -1,0 +1,50 @@
+package catalog
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/labels"
+)
+
+// Selects reports whether any expression reads a metric, so that a recording's
+// loader can skip the rest.
+func (c *Catalog) Selects(metricName string) bool {
+	return c.metrics[metricName] ||
+		slices.ContainsFunc(c.userMetrics, func(m *labels.Matcher) bool { return m.Matches(metricName) })
+}
+
+// indexMetrics notes every word of every expression. That is a few names too
+// many, and far cheaper at start-up than parsing them all.
+func (c *Catalog) indexMetrics() {
+	word := regexp.MustCompile(`[a-zA-Z_][\w:]*`)
+	for _, expr := range c.Expressions() {
+		for _, name := range word.FindAllString(expr, -1) {
+			c.metrics[name] = true
+		}
+	}
+}
+
+// Expressions lists every expression that may be evaluated on a recording.
+func (c *Catalog) Expressions() []string {
+	all := []string{Load, TargetsDown}
+	for _, signal := range c.Signals {
+		all = append(all, signal.Expr)
+	}
+	for _, finding := range c.Findings {
+		all = append(all, finding.Condition, finding.Inputs, finding.Conclusive)
+		for _, measure := range finding.Measures {
+			all = append(all, measure.Expr)
+		}
+	}
+	for _, resource := range c.Resources {
+		all = append(all, resource.Used, resource.Limit)
+	}
+	for _, source := range TrafficSources() {
+		all = append(all, source.Requests, source.Errors, source.Latency(0.5))
+	}
+	for _, level := range RestingLevels() {
+		all = append(all, level.Expr)
+	}
+	return slices.DeleteFunc(all, func(expr string) bool { return expr == "" })
+}

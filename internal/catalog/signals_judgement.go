@@ -1,0 +1,28 @@
+package catalog
+
+// judgementSignals are the parts of a condition that several findings share.
+// Each has a series only while it holds.
+func judgementSignals() []Signal {
+	return []Signal{
+		{"listener:waiting:median", "Requests that wait at a listener for longer than a healthy server takes to reach them.",
+			`(listener:unread:median > listener:queue_length:median or listener:queue_length:median) > 0 and ` +
+				// A unix socket shows no ages, so there only a queue that never drains counts.
+				`(listener:oldest_wait_seconds:median >= $queue_wait_seconds or ` +
+				highest(`min_over_time(`+served("pinchpoint_listener_queue_length", `listener=~"unix:.*"`)+`[$window]) > 0`, "service, listener") + `)`},
+		{"service:waiting:sum", "The same, for a service.", `sum by (host, service) (listener:waiting:median)`},
+		{"pool:full:median", "Slots in use, in a pool that has none to spare.", `pool:slots_in_use:median >= $full_ratio * pool:slots_limit:sum`},
+		{"pool:waiting:median", "Clients that wait for a full pool, unless it reports that they wait only briefly.",
+			`(pool:waiters:median >= 1 and (pool:full:median or pool:oldest_wait_seconds:median >= 1)) ` +
+				`unless on (host, kind, pool, server) (pool:wait_seconds:mean < $pool_wait_seconds unless on (host, kind, pool, server) pool:oldest_wait_seconds:median >= $queue_wait_seconds)`},
+		{"host:pool_waiting:sum", "Clients that wait for any of a host's connection pools.",
+			`sum by (host) (pool:waiting:median{kind!~` + workerKinds + `})`},
+		{"database:held_sessions:median", "Busy sessions, where they are most of a client's, or where a pool has waiters.",
+			`(database:busy_sessions:median >= 3 and database:busy_share:ratio >= $busy_session_ratio) or ` +
+				`(database:busy_sessions:median >= 1 and database:busy_share:ratio >= $busy_session_ratio / 2 and on (host) (host:pool_waiting:sum or service:waiting:sum))`},
+		{"host:cpu_saturated:ratio", "Share of the cores in use, on a host that has none to spare.", `host:cpu_usage:ratio >= $cpu_busy_ratio`},
+		{"service:pinned_thread:ratio", "Demand of a thread that a free core would not help.",
+			// On a saturated host every busy thread waits to run, so only one that does most of its service's work counts.
+			`service:busiest_thread_demand:ratio >= $hot_thread_ratio and service:busiest_thread_cpu:ratio >= 0.45 ` +
+				`unless (service:busiest_thread_cpu:ratio < 0.6 * service:cpu_cores:rate and (service:run_queue_wait:rate >= $run_queue_ratio and on (host) host:cpu_saturated:ratio or service:cpu_cores:rate >= $cpu_busy_ratio * service:allowed_cpus:max))`},
+	}
+}
