@@ -41,7 +41,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	logConfig := &promslog.Config{Writer: stderr}
 	promslogflag.AddFlags(app, logConfig)
 
-	commands := liveCommands(app)
+	commands := append(liveCommands(app), rulesCommand(app))
 
 	chosen, err := app.Parse(args)
 	if err != nil {

@@ -1,0 +1,52 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pinchpoint/pinchpoint/internal/catalog"
+)
+
+// maxNamed is how many subjects a remark names before it counts the rest.
+const maxNamed = 3
+
+// blindSpots names what was missing for much of the load.
+func (e *evaluator) blindSpots() []Remark {
+	subjects := map[string][]string{}
+	note := func(expr string, describe func(labels map[string]string) (what, subject string)) {
+		for _, series := range e.series(expr) {
+			if 2*len(e.present(series)) > e.end-e.first {
+				what, subject := describe(series.Labels)
+				subjects[what] = append(subjects[what], subject)
+			}
+		}
+	}
+	note(catalog.Blind, func(labels map[string]string) (string, string) {
+		if reading := labels["reading"]; reading != "" {
+			return strings.ReplaceAll(reading, "_", " ") + "%s (see `pinchpoint check`)", labels["subject"]
+		}
+		return "the " + labels["collector"] + " collector%s (it failed; see `pinchpoint check`)", labels["server"]
+	})
+	note(catalog.TargetsDown, func(labels map[string]string) (string, string) {
+		return "the metrics%s (the scrape failed)", labels["instance"]
+	})
+	var remarks []Remark
+	for _, what := range slices.Sorted(maps.Keys(subjects)) {
+		remarks = append(remarks, Remark{Text: strings.Replace(what, "%s", ofSubjects(subjects[what]), 1)})
+	}
+	return remarks
+}
+
+func ofSubjects(subjects []string) string {
+	slices.Sort(subjects)
+	subjects = slices.DeleteFunc(slices.Compact(subjects), func(s string) bool { return s == "" })
+	switch {
+	case len(subjects) == 0:
+		return ""
+	case len(subjects) > maxNamed:
+		return fmt.Sprintf(" of %s and %d more", strings.Join(subjects[:maxNamed], ", "), len(subjects)-maxNamed)
+	}
+	return " of " + strings.Join(subjects, ", ")
+}

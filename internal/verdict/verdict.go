@@ -1,0 +1,143 @@
+// Package verdict evaluates the catalog over a run and names the stage that gave out.
+package verdict
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/internal/catalog"
+	"github.com/pinchpoint/pinchpoint/internal/query"
+)
+
+// Analyze judges a run.
+func Analyze(ctx context.Context, querier query.Querier, cat *catalog.Catalog, span Span) (*Result, error) {
+	if span.Interval <= 0 || span.End.Before(span.Start) {
+		return nil, errors.New("the run has no samples to judge")
+	}
+	e := newEvaluator(querier, cat, span)
+	exprs := []string{catalog.Load, catalog.Listeners, catalog.Calls, catalog.Blind, catalog.TargetsDown}
+	for _, finding := range cat.Findings {
+		exprs = append(exprs, finding.Condition, finding.Inputs, finding.Conclusive)
+	}
+	if err := e.fetch(ctx, exprs...); err != nil {
+		return nil, err
+	}
+	system := newTopology(e.series(catalog.Listeners), e.series(catalog.Calls))
+	episodes := e.episodes(system)
+	explain(episodes, system, int(span.Window()/e.grid.Step))
+	rank(episodes, system)
+
+	result := &Result{Span: span, Hosts: system.hosts(), Findings: []Finding{}, RuledOut: []Remark{}, NotSeen: []Remark{}}
+	for _, ep := range episodes {
+		if err := e.fetchMeasures(ctx, ep.Finding, append(slices.Clip(ep.Evidence), ep.Do)...); err != nil {
+			return nil, err
+		}
+		result.Findings = append(result.Findings, e.describe(ep, system))
+	}
+	if err := e.accountForTheRest(ctx, result, system); err != nil {
+		return nil, err
+	}
+	var err error
+	if result.Traffic, err = e.traffic(ctx); err != nil {
+		return nil, err
+	}
+	if result.Recovery, err = e.recovery(ctx); err != nil {
+		return nil, err
+	}
+	result.Verdict = e.decide(result, episodes, system)
+	return result, nil
+}
+
+// fetchMeasures evaluates the measures that some texts quote.
+func (e *evaluator) fetchMeasures(ctx context.Context, finding catalog.Finding, texts ...string) error {
+	all := strings.Join(texts, "")
+	var exprs []string
+	for _, measure := range finding.Measures {
+		if strings.Contains(all, "{"+measure.Name+"}") || strings.Contains(all, "{"+measure.Name+".") {
+			exprs = append(exprs, measure.Expr)
+		}
+	}
+	return e.fetch(ctx, exprs...)
+}
+
+func (e *evaluator) known(finding catalog.Finding) bool { return e.coverage(finding.Inputs) >= 0.5 }
+
+// accountForTheRest sorts the findings that did not hold into clear and unknown.
+func (e *evaluator) accountForTheRest(ctx context.Context, result *Result, system *topology) error {
+	for _, finding := range e.catalog.Findings {
+		switch {
+		case slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.ID == finding.ID }):
+		case !e.known(finding):
+			if finding.Unseen != "" {
+				result.NotSeen = append(result.NotSeen, Remark{ID: finding.ID, Layer: finding.Layer, Text: finding.Unseen})
+			}
+		case finding.RuledOut != "":
+			if err := e.fetchMeasures(ctx, finding, finding.RuledOut); err != nil {
+				return err
+			}
+			if text, ok := e.ruledOut(finding, system); ok {
+				result.RuledOut = append(result.RuledOut, Remark{ID: finding.ID, Layer: finding.Layer, Text: text})
+			}
+		}
+	}
+	result.NotSeen = append(result.NotSeen, e.blindSpots()...)
+	return nil
+}
+
+// decide gives the verdict. Episodes are ranked, and in step with the result's findings.
+func (e *evaluator) decide(result *Result, episodes []*episode, system *topology) Finding {
+	// Trouble that was there before the load, in a service that the load never reaches, is only reported.
+	relevant := func(ep *episode) bool { return !ep.preexisting || !system.offPath(ep.node) }
+	if i := slices.IndexFunc(episodes, func(ep *episode) bool { return ep.isCause() && relevant(ep) }); i >= 0 {
+		return result.Findings[i]
+	}
+	if i := slices.IndexFunc(episodes, func(ep *episode) bool { return ep.explainedBy == nil && relevant(ep) }); i >= 0 {
+		queue := result.Findings[i]
+		verdict := inconclusive(fmt.Sprintf("%s on %s, and nothing that was seen tells why", queue.Title, queue.Subject), queue.Evidence...)
+		verdict.Subject, verdict.Do = queue.Subject, e.nextStep(episodes[i], result.NotSeen)
+		return verdict
+	}
+	switch {
+	case time.Duration(e.end-e.first)*e.grid.Step < minSamples*e.span.Interval:
+		return inconclusive("the load was too short to judge", fmt.Sprintf("It must last for %v or more.", 2*catalog.SamplesPerWindow*e.span.Interval))
+	case e.coverage(catalog.Listeners) < 0.5:
+		return inconclusive("no listening socket was seen", "Without the servers' sockets, a queue could not have been noticed.")
+	case len(e.seenDuringLoad(catalog.Load)) == 0 && result.Traffic == nil:
+		return inconclusive("no load was seen", "No watched service got connections or requests. Check that the load reaches this host and network namespace.")
+	}
+	return Finding{ID: None, Title: "there was load, and nothing queued", Evidence: []string{}}
+}
+
+func inconclusive(title string, evidence ...string) Finding {
+	return Finding{ID: Inconclusive, Title: title, Evidence: evidence}
+}
+
+// nextStep names the missing signals that could explain a queue.
+func (e *evaluator) nextStep(queue *episode, notSeen []Remark) string {
+	var missing []Remark
+	for _, remark := range notSeen {
+		finding, ok := e.catalog.Finding(remark.ID)
+		if ok && slices.Contains(slices.Concat(finding.Overrides, finding.Explains), queue.ID) {
+			missing = append(missing, remark)
+		}
+	}
+	if len(missing) == 0 {
+		return queue.GeneralAdvice()
+	}
+	return "run again with " + strings.Join(Texts(missing), "; ") + "."
+}
+
+// Texts returns the remarks' texts, each once.
+func Texts(remarks []Remark) []string {
+	var texts []string
+	for _, remark := range remarks {
+		if !slices.Contains(texts, remark.Text) {
+			texts = append(texts, remark.Text)
+		}
+	}
+	return texts
+}
