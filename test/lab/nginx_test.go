@@ -1,0 +1,53 @@
+//go:build lab
+
+package lab
+
+import (
+	"cmp"
+	"fmt"
+	"testing"
+
+	"github.com/pinchpoint/pinchpoint/test/testbed"
+)
+
+const nginxPort = 80
+
+// A proxy is an nginx in front of the application. Its zero value is well tuned.
+type proxy struct {
+	workerConnections int
+	listen            string // parameters of the listen directive
+	location          string // what to do with requests, if not to proxy them
+	noKeepalive       bool   // to the application
+	servers           string // the upstream's server directives, if not the one application
+}
+
+func (p proxy) start(t *testing.T) *testbed.Nginx {
+	t.Helper()
+	keepalive := "keepalive 128;"
+	if p.noKeepalive {
+		keepalive = ""
+	}
+	return testbed.StartNginx(t, fmt.Sprintf(`
+worker_processes 1;
+worker_rlimit_nofile 16384;
+error_log {{prefix}}/error.log notice;
+events { worker_connections %d; }
+http {
+	log_format timed '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
+		'rt=$request_time ua="$upstream_addr" us="$upstream_status" uct="$upstream_connect_time" '
+		'uht="$upstream_header_time" urt="$upstream_response_time"';
+	access_log {{prefix}}/access.log timed;
+	proxy_http_version 1.1;
+	proxy_set_header Connection "";
+	proxy_buffers 64 16k;
+	upstream app { %s %s }
+	server {
+		listen %s %s;
+		location / { %s }
+	}
+}`, cmp.Or(p.workerConnections, 8192), cmp.Or(p.servers, "server "+address(appPort)+";"), keepalive, address(nginxPort), p.listen, cmp.Or(p.location, "proxy_pass http://app;")))
+}
+
+func nginxLogged(t *testing.T, nginx *testbed.Nginx, phrase string) probe {
+	return logged(t, nginx.Path("error.log"), phrase)
+}

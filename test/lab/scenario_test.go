@@ -1,0 +1,99 @@
+//go:build lab
+
+package lab
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pinchpoint/pinchpoint/test/testbed"
+)
+
+// healthy is the verdict when there was load and nothing queued.
+const healthy = "none"
+
+// A scenario is a stack in a known state, and the verdict that it deserves.
+type scenario struct {
+	name    string
+	verdict string
+	subject string // a part of the verdict's subject
+	alone   bool   // it needs the cores, or it raises the host's pressure figures
+	alerts  bool   // TestPrometheus expects its alert too
+	setUp   func(t *testing.T) plan
+}
+
+// A plan is what to do with a stack that has been set up.
+type plan struct {
+	flags     []string // sources, for any live command
+	scrape    string   // the address of the application's own metrics
+	load      []string
+	meanwhile func(second int) // called once in each second of the load
+	proof     []fact
+	clients   clientFigures
+}
+
+func allScenarios() []scenario {
+	return slices.Concat(networkFaults(), limitFaults(), workerFaults(), databaseFaults(), healthyScenarios())
+}
+
+func TestScenarios(t *testing.T) {
+	for _, s := range allScenarios() {
+		s.isolate(t, func(t *testing.T) {
+			p := s.setUp(t)
+			if os.Getenv(proofOnlyVariable) != "" {
+				p.prove(t)
+				return
+			}
+			dir := resultsDir(t)
+			output := p.run(t, "--output=json", "--record="+filepath.Join(dir, s.name+".om.gz"))
+			testbed.WriteFile(t, dir, s.name+".json", output)
+			s.check(t, "run", output)
+		})
+	}
+}
+
+// isolate runs body as a subtest in namespaces of its own.
+func (s scenario) isolate(t *testing.T, body func(t *testing.T)) {
+	t.Run(s.name, func(t *testing.T) {
+		if !s.alone {
+			t.Parallel()
+		}
+		testbed.Isolate(t, body)
+	})
+}
+
+// run applies the load under `pinchpoint run`, and returns what that printed.
+func (p plan) run(t *testing.T, flags ...string) string {
+	t.Helper()
+	if p.scrape != "" {
+		flags = append(flags, "--scrape=http://"+p.scrape+"/metrics")
+	}
+	return p.prove(t, slices.Concat([]string{testbed.Binary(), "run"}, p.flags, flags, []string{"--"})...)
+}
+
+type finding struct{ ID, Subject, Role string }
+
+// check compares a command's JSON output with what the scenario deserves.
+func (s scenario) check(t *testing.T, command, output string) {
+	t.Helper()
+	var got struct {
+		Verdict  finding
+		Findings []finding
+	}
+	if err := json.Unmarshal([]byte(output), &got); err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	switch {
+	case got.Verdict.ID != s.verdict || !strings.Contains(got.Verdict.Subject, s.subject):
+		t.Errorf("%s: WRONG VERDICT %s on %q, want %s on %q; findings: %v",
+			command, got.Verdict.ID, got.Verdict.Subject, s.verdict, s.subject, got.Findings)
+	case s.verdict == healthy && len(got.Findings) > 0:
+		t.Errorf("%s: FALSE ALARM %v", command, got.Findings)
+	default:
+		t.Logf("%s: %s on %q; findings: %v", command, got.Verdict.ID, got.Verdict.Subject, got.Findings)
+	}
+}
