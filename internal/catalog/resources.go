@@ -20,7 +20,8 @@ type Resource struct {
 	Warn string
 }
 
-// UsageSignal has the share in use of every resource, by host, resource and subject.
+// UsageSignal has the share in use of every resource, by host, resource and
+// subject, and by service where it has one.
 const UsageSignal = "resource:usage:ratio"
 
 func resources() []Resource {
@@ -39,9 +40,15 @@ func resources() []Resource {
 		{"workers", "worker_pool_exhausted", pool, `pool:slots_in_use:sum{kind=~` + workerKinds + `}`, "pool:slots_limit:sum", Count, "Workers"},
 		{"pool slots", "pool_too_small", pool, `pool:slots_in_use:sum{kind!~` + workerKinds + `, kind!="mongodb"}`, "pool:slots_limit:sum", Count, "PoolSlots"},
 		{"queue", "queue_at_cap", []string{"queue"}, "queue:length:sum", "queue:capacity:max", Count, ""},
-		{"database slots", "db_connection_limit", []string{"kind", "server", "database", "user"},
-			databaseSlots("database:slots_used:max", "pgbouncer:clients:max", "pool:slots_in_use:sum"),
-			databaseSlots("database:slots_limit:max", "pgbouncer:clients_limit:max", "pool:slots_limit:sum"), Count, "DatabaseSlots"},
+		databaseSlotsResource(),
+	}
+}
+
+func databaseSlotsResource() Resource {
+	return Resource{
+		"database slots", "db_connection_limit", []string{"kind", "server", "database", "user"},
+		databaseSlots("database:slots_used:max", "pgbouncer:clients:max", "pool:slots_in_use:sum"),
+		databaseSlots("database:slots_limit:max", "pgbouncer:clients_limit:max", "pool:slots_limit:sum"), Count, "DatabaseSlots",
 	}
 }
 
@@ -64,5 +71,5 @@ func usageSignal(all []Resource) Signal {
 	for _, r := range all {
 		ratios = append(ratios, setLabel(r.WithSubject(fmt.Sprintf("(%s) / (%s)", r.Used, r.Limit)), "resource", r.Name))
 	}
-	return Signal{UsageSignal, "Share in use of everything that has a limit.", "max by (host, resource, subject) (" + anyOf(ratios...) + ")"}
+	return Signal{UsageSignal, "Share in use of everything that has a limit.", "max by (host, service, resource, subject) (" + anyOf(ratios...) + ")"}
 }

@@ -46,5 +46,14 @@ func (c *Catalog) Expressions() []string {
 	for _, level := range RestingLevels() {
 		all = append(all, level.Expr)
 	}
+	for _, dashboard := range c.Dashboards() {
+		for _, row := range dashboard.Rows {
+			for _, panel := range row.Panels {
+				for _, q := range panel.Queries {
+					all = append(all, q.ForAllServices())
+				}
+			}
+		}
+	}
 	return slices.DeleteFunc(all, func(expr string) bool { return expr == "" })
 }
