@@ -87,8 +87,7 @@ func (e *evaluator) periods(steps []int) []Period {
 	load := e.span.Load()
 	var periods []Period
 	for _, run := range runs(steps) {
-		sampled := func(step int) time.Time { return e.grid.At(step).Add(-e.span.Interval / 2) }
-		period := Period{Start: sampled(run[0] - 1), End: sampled(run[len(run)-1])}
+		period := Period{Start: e.span.Sampled(run[0] - 1), End: e.span.Sampled(run[len(run)-1])}
 		if period.Start.Before(load.Start) {
 			period.Start = load.Start
 		}

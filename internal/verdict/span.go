@@ -30,6 +30,9 @@ func (s Span) Range() query.Range {
 	return query.Range{Start: start, End: start.Add(s.End.Sub(s.Start).Round(s.Interval)), Step: step}
 }
 
+// Sampled is when the sample was taken that a step of the Range sees.
+func (s Span) Sampled(step int) time.Time { return s.Range().At(step).Add(-s.Interval / 2) }
+
 // Window is the rate window. It leaves no gap between two instants of the Range.
 func (s Span) Window() time.Duration {
 	return max(catalog.SamplesPerWindow*s.Interval, s.Range().Step)
