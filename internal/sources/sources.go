@@ -54,6 +54,7 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 	f := &Flags{enabled: map[string]*bool{}}
 	f.groups = []group{
 		// databases
+		addMongoDBFlags(cmd),
 
 		// services and sockets
 

@@ -1,0 +1,28 @@
+package collector
+
+import "strings"
+
+// carriedTotals emits a server's counters so that they do not fall when it
+// restarts. The caller bounds the labels. The zero value is ready to use.
+type carriedTotals struct{ series map[carriedKey]carriedTotal }
+
+type carriedKey struct {
+	metric *Metric
+	labels string
+}
+
+type carriedTotal struct{ earlier, latest float64 }
+
+func (c *carriedTotals) add(sink *Sink, m *Metric, reported float64, labels ...string) {
+	if c.series == nil {
+		c.series = map[carriedKey]carriedTotal{}
+	}
+	key := carriedKey{m, strings.Join(labels, "\x00")}
+	total := c.series[key]
+	if reported < total.latest {
+		total.earlier += total.latest
+	}
+	total.latest = reported
+	c.series[key] = total
+	sink.Add(m, total.earlier+reported, labels...)
+}
