@@ -4,6 +4,9 @@ package service
 // LoadName is the service that holds the load command of `pinchpoint run`.
 const LoadName = "load"
 
+// UnknownName stands in for the service of a listener whose owner cannot be seen.
+const UnknownName = "unknown"
+
 // Process identifies a process. A PID alone does not, since PIDs are reused.
 type Process struct {
 	PID, ParentPID int
@@ -37,4 +40,19 @@ type Snapshot struct {
 	Processes []Process
 	// Restricted is set when /proc hides other users' processes.
 	Restricted bool
+	// Listeners gives the owner of each listening socket, by its inode.
+	Listeners map[uint32]Owner
+	// Unmatched is the unit patterns that have matched nothing so far.
+	Unmatched []string
+	// Self is our own process, which is in no service and not in Processes.
+	Self Process
+}
+
+// Owner says whose a listening socket is. With no field set, it is of no watched service.
+type Owner struct {
+	Service string
+	// Self is set for our own listener.
+	Self bool
+	// Unknown is set when no process that we may look into holds the socket.
+	Unknown bool
 }

@@ -57,6 +57,7 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 		addMongoDBFlags(cmd),
 
 		// services and sockets
+		addServiceFlags(cmd),
 
 		// processes
 

@@ -1,0 +1,39 @@
+package sources
+
+import (
+	"context"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/pinchpoint/pinchpoint/collector"
+	"github.com/pinchpoint/pinchpoint/internal/fresh"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+	"github.com/pinchpoint/pinchpoint/internal/socket"
+)
+
+// serviceFlags choose the services. They fill in environment.host.
+type serviceFlags struct{ units, processes *[]string }
+
+func addServiceFlags(cmd *kingpin.CmdClause) *serviceFlags {
+	return &serviceFlags{
+		units: cmd.Flag("unit", "Watch this systemd service; globs are allowed. Repeatable. With neither --unit nor --process, every service that listens on a socket is watched.").
+			PlaceHolder("NAME").Strings(),
+		processes: cmd.Flag("process", "Watch the processes whose command line matches REGEX, and their descendants, as the service NAME. Repeatable.").
+			PlaceHolder("NAME=REGEX").Strings(),
+	}
+}
+
+func (*serviceFlags) collectorNames() []string { return []string{"services"} }
+
+func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
+	selection, err := service.ParseSelection(*f.units, *f.processes)
+	if err != nil {
+		return nil, err
+	}
+	discoverer := service.NewDiscoverer(service.Config{ProcPath: env.procPath, SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
+	env.host.Services = fresh.NewSource(env.timeout, discoverer.Scan)
+	env.host.Sockets = fresh.NewSource(env.timeout, func(context.Context) (*socket.Census, error) { return &socket.Census{}, nil })
+	return []collector.Entry{
+		{Name: "services", Named: !selection.Automatic(), Collector: collector.NewServices(env.host)},
+	}, nil
+}
