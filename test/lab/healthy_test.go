@@ -43,11 +43,11 @@ func healthyScenarios() []scenario {
 			}
 		}},
 		{name: "healthy_busy_but_fast", verdict: healthy, alone: true, setUp: func(t *testing.T) plan {
-			app{name: "game-api", options: "-hash=64"}.start(t)
+			app{name: "game-api", options: "-hash=192"}.start(t)
 			proxy{}.start(t)
 			return plan{
 				load:    paced("-connections=100 -rate=3000", url(nginxPort)),
-				proof:   []fact{cpuSeconds(t, "game-api").perSecond(atLeast(0.15))},
+				proof:   []fact{cpuSeconds(t, "game-api").perSecond(atLeast(0.3))},
 				clients: served(3000, 0.005),
 			}
 		}},

@@ -25,7 +25,7 @@ func readFile(t *testing.T, path string) string {
 
 // fileFigure reads the number after a label, in a kernel file.
 func fileFigure(t *testing.T, path, label string) probe {
-	return probe{label + " in " + filepath.Base(path), func() float64 { return numberAfter(t, readFile(t, path), label) }}
+	return probe{strings.TrimSpace(filepath.Base(path) + " " + label), func() float64 { return numberAfter(t, readFile(t, path), label) }}
 }
 
 // logged counts a phrase in a log.
@@ -85,7 +85,7 @@ func ownMetric(t *testing.T, address, name string) probe {
 	}}
 }
 
-// processFigure adds up a figure over the processes whose first words include name.
+// processFigure adds up a figure over the processes that run the named program.
 func processFigure(t *testing.T, name, what string, figure func(procfs.Proc, procfs.ProcStat) float64) probe {
 	return probe{what + " of " + name, func() (sum float64) {
 		processes, err := procfs.AllProcs()
