@@ -2,8 +2,11 @@ package collector
 
 import "strings"
 
+// maxCarriedSeries bounds memory. Series past it are emitted as reported.
+const maxCarriedSeries = 4096
+
 // carriedTotals emits a server's counters so that they do not fall when it
-// restarts. The caller bounds the labels. The zero value is ready to use.
+// restarts. The zero value is ready to use.
 type carriedTotals struct{ series map[carriedKey]carriedTotal }
 
 type carriedKey struct {
@@ -18,11 +21,13 @@ func (c *carriedTotals) add(sink *Sink, m *Metric, reported float64, labels ...s
 		c.series = map[carriedKey]carriedTotal{}
 	}
 	key := carriedKey{m, strings.Join(labels, "\x00")}
-	total := c.series[key]
+	total, known := c.series[key]
 	if reported < total.latest {
 		total.earlier += total.latest
 	}
 	total.latest = reported
-	c.series[key] = total
+	if known || len(c.series) < maxCarriedSeries {
+		c.series[key] = total
+	}
 	sink.Add(m, total.earlier+reported, labels...)
 }

@@ -25,8 +25,8 @@ func parseURI(uri string) (*options.ClientOptions, error) {
 		return nil, errors.New("not a MongoDB URI: write mongodb://USER:PASSWORD@HOST:PORT")
 	}
 	const encode = "percent-encode any of : / ? # [ ] @ % in the user and password"
-	// A raw / or ? in a password would make its first part pass for the host, and so for a label.
-	if end := strings.IndexAny(rest, "/?"); end >= 0 && !strings.Contains(rest[:end], "@") && strings.Contains(rest[end:], "@") {
+	// A raw / or ? in a password would make part of it pass for the host, and so for a label.
+	if end := strings.IndexAny(rest, "/?"); end >= 0 && strings.Contains(rest[end:], "@") {
 		return nil, errors.New("the URI has an @ after its host: " + encode + ", and write an @ in an option as %40")
 	}
 	settings := options.Client().ApplyURI("mongodb://" + rest)
