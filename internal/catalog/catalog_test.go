@@ -88,3 +88,42 @@ func TestFindingsAreComplete(t *testing.T) {
 		}
 	}
 }
+
+func TestBadOptionsNameTheirCause(t *testing.T) {
+	rules := func(text string) Options { return Options{Rules: [][]byte{[]byte(text)}} }
+	for want, opts := range map[string]Options{
+		"there are: queue_wait_seconds": {Thresholds: map[string]string{"slow": "1"}},
+		"give a number":                 {Thresholds: map[string]string{"fd_headroom": "3s"}},
+		"share from 0 to 1":             {Thresholds: map[string]string{"warning_ratio": "80"}},
+		"write label matchers":          {Selector: "env=staging"},
+		"no recording rules":            rules("record: a\nexpr: b\n"),
+		"promtool check rules":          rules("groups: 3"),
+		`rule "a": 1:`:                  rules("groups: [{name: g, rules: [{record: a, expr: 'sum('}]}]"),
+		"needs an instant vector":       rules("groups: [{name: g, rules: [{record: a, expr: 'b[1m]'}]}]"),
+	} {
+		if _, err := New(opts); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestUserRulesMayReferToEachOtherAndThemselves(t *testing.T) {
+	c := mustNew(t, Options{Rules: [][]byte{[]byte("groups: [{name: g, rules: [{record: a, expr: b + raw}, {record: b, expr: a}]}]")}})
+	if expanded, err := c.Expand("rate(a[$window])", time.Minute); err != nil || !strings.Contains(expanded, "raw") || !c.Selects("raw") {
+		t.Errorf("got %q, %v", expanded, err)
+	}
+}
+
+func TestRender(t *testing.T) {
+	labels := map[string]string{"a": "1", "odd": "{a}[x] || y"}
+	for template, want := range map[string]string{
+		"{a}[ and {b}].":       "1.",
+		"{b} || {a}[ ({a})]":   "1 (1)",
+		"{b}":                  "",
+		"{odd} stays || other": "{a}[x] || y stays",
+	} {
+		if got := RenderLabels(template, labels); got != want {
+			t.Errorf("%q gave %q, want %q", template, got, want)
+		}
+	}
+}

@@ -154,7 +154,7 @@ func databaseFindings() []Finding {
 				"A slot was held for only {hold}[ (p99 {hold99})], so the pool tops out at {uses}.",
 				"The database had {free} connection slots free.",
 			},
-			RuledOut: "pool size ({in_use} of {limit})", Unseen: "connection pools (add --pgbouncer.dsn, or --scrape=URL for the application's)",
+			RuledOut: "a small pool", Unseen: "connection pools (add --pgbouncer.dsn, or --scrape=URL for the application's)",
 			Severity: Critical, Summary: "{value} clients wait, though slots are held only briefly", Unit: Count,
 			Meaning: "Clients wait for a connection although each is held briefly and the database has room.",
 			Confirm: "`SHOW POOLS` on PgBouncer, or the application's pool metrics, show waiters while pg_stat_activity shows only young statements.",
