@@ -79,7 +79,7 @@ func TestBadURIsNameTheFixAndNoPassword(t *testing.T) {
 		"mongodb://u:123/hunter2@host":                  "percent-encode",
 		"mongodb://u:hunter2":                           "check its port",
 		"mongodb://host/?tls=hunter2":                   "options",
-		"mongodb://u:hunter2@host/?tlsCAFile=/none.pem": "/none.pem",
+		"mongodb://u:hunter2@host/?tlsCAFile=/none.pem": "readable PEM files",
 	} {
 		if _, err := NewClient(uri); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", uri, err, want)

@@ -3,7 +3,6 @@ package mongodb
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"net"
 	"net/netip"
 	"strings"
@@ -31,10 +30,9 @@ func parseURI(uri string) (*options.ClientOptions, error) {
 	}
 	settings := options.Client().ApplyURI("mongodb://" + rest)
 	err := settings.Validate()
-	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, file
-	}
 	switch {
+	case err != nil && strings.Contains(err.Error(), "TLS"):
+		return nil, errors.New("the URI's TLS options cannot be used: check that tlsCAFile and tlsCertificateKeyFile are readable PEM files")
 	case err != nil:
 		return nil, errors.New("the URI is malformed: check its port and options, and " + encode)
 	case len(settings.Hosts) != 1:
