@@ -1,0 +1,35 @@
+package sources
+
+import (
+	"context"
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/collector"
+	"github.com/pinchpoint/pinchpoint/internal/fresh"
+	"github.com/pinchpoint/pinchpoint/internal/proc"
+	"github.com/pinchpoint/pinchpoint/internal/usage"
+	"github.com/pinchpoint/pinchpoint/internal/wait"
+)
+
+// processes is the collectors of what services consume and what limits them. It has no flags.
+type processes struct{}
+
+func (processes) collectorNames() []string {
+	return []string{"process", "threads"}
+}
+
+func (processes) open(env *environment) ([]collector.Entry, error) {
+	procFS := proc.NewFS(env.procPath)
+	tracker := usage.NewTracker(procFS)
+	readings := fresh.NewSource(env.timeout, func(ctx context.Context) (*usage.Reading, error) {
+		snapshot, err := env.host.Services.Get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return tracker.Read(snapshot, time.Now()), nil
+	})
+	return []collector.Entry{
+		{Name: "process", Collector: collector.NewProcess(readings)},
+		{Name: "threads", Collector: collector.NewThreads(readings, env.host.Sockets, wait.NewTracker(procFS))},
+	}, nil
+}

@@ -1,0 +1,244 @@
+package wait
+
+import (
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/internal/bound"
+	"github.com/pinchpoint/pinchpoint/internal/proc"
+	"github.com/pinchpoint/pinchpoint/internal/socket"
+	"github.com/pinchpoint/pinchpoint/internal/usage"
+)
+
+const (
+	// MaxGroups is the most thread names of one service, besides main, workers and other.
+	MaxGroups = 64
+	// MaxPeers is the most peers of one service that are named.
+	MaxPeers = 32
+	// MaxSample is the most threads of one group that are looked at in a scrape.
+	MaxSample = 128
+	// memory is how long a group or a peer keeps its place after it was last seen.
+	memory = 5 * time.Minute
+)
+
+const (
+	mainGroup    = "main"
+	workersGroup = "workers"
+	unnamedGroup = "unnamed"
+	// jvmGroup is a thread that every HotSpot JVM has.
+	jvmGroup = "VM Thread"
+)
+
+// Service is the waits of one service's threads.
+type Service struct {
+	Name   string
+	Groups []Group
+	// Hidden is set if some waits may not be read at all, and Coarse if some only through wchan.
+	Hidden, Coarse bool
+	// Err is any other failure to read one.
+	Err error
+}
+
+// Group is the threads of a service that share a name.
+type Group struct {
+	Name string
+	// Threads has every State that the group has been in. It is empty if the service's waits are unreadable.
+	Threads []Count
+	// Blocked counts the threads in state Socket by peer, where that is known.
+	Blocked map[string]int
+	Wakeups uint64
+}
+
+// Count is the number of threads in a State.
+type Count struct {
+	State   State
+	Threads int
+}
+
+// Tracker classifies the threads of services. It is not safe for concurrent use.
+type Tracker struct {
+	*Inspector
+	round    uint64
+	threads  map[task]*thread
+	services map[string]*serviceMemory
+	sample   []sampled
+}
+
+type serviceMemory struct {
+	round        uint64
+	names, peers *bound.Set
+	groups       map[string]*group
+}
+
+type group struct {
+	members  []*thread
+	lastSeen time.Time
+	wakeups  uint64
+	visited  [stateCount]bool
+}
+
+// sampled is a thread that stands for weight threads, itself included.
+type sampled struct {
+	*thread
+	weight int
+}
+
+// NewTracker returns a Tracker that reads fs.
+func NewTracker(fs *proc.FS) *Tracker {
+	return &Tracker{Inspector: NewInspector(fs), threads: map[task]*thread{}, services: map[string]*serviceMemory{}}
+}
+
+// Read classifies the threads of a reading.
+func (t *Tracker) Read(reading *usage.Reading, endpoints Endpoints) []Service {
+	t.round++
+	services := make([]Service, len(reading.Services))
+	for i := range reading.Services {
+		s := &reading.Services[i]
+		m := t.services[s.Name]
+		if m == nil {
+			m = &serviceMemory{names: bound.NewSet(MaxGroups), peers: bound.NewSet(MaxPeers), groups: map[string]*group{}}
+			t.services[s.Name] = m
+		}
+		t.regroup(s, m, reading.At)
+		if s.OtherNetwork {
+			services[i] = t.readGroups(s.Name, m, func(uint64) (socket.Endpoint, bool) { return socket.Endpoint{}, false })
+		} else {
+			services[i] = t.readGroups(s.Name, m, endpoints)
+		}
+	}
+	for id, th := range t.threads {
+		if th.round != t.round {
+			th.syscall.Close()
+			delete(t.threads, id)
+		}
+	}
+	for name, m := range t.services {
+		if m.round != t.round {
+			delete(t.services, name)
+		}
+	}
+	return services
+}
+
+// regroup sorts a service's threads into its groups.
+func (t *Tracker) regroup(s *usage.Service, m *serviceMemory, now time.Time) {
+	isNew := m.round == 0
+	m.round = t.round
+	m.names.Expire(now, memory)
+	m.peers.Expire(now, memory)
+	for name, g := range m.groups {
+		clear(g.members)
+		if g.members = g.members[:0]; now.Sub(g.lastSeen) > memory {
+			delete(m.groups, name)
+		}
+	}
+	var g *group
+	var lastName string
+	for i := range s.Processes {
+		p := &s.Processes[i]
+		for _, seen := range p.Threads {
+			th := t.track(task{p.PID, seen.TID}, now)
+			if th.tid == th.pid {
+				if th.name = workersGroup; i == 0 {
+					th.name = mainGroup
+				}
+			}
+			if g == nil || th.name != lastName { // neighbours mostly share a name
+				g, lastName = m.group(th.name), th.name
+			}
+			if !isNew && seen.Timeslices > th.Timeslices {
+				g.wakeups += seen.Timeslices - th.Timeslices
+			}
+			th.Thread, th.process = seen, p
+			g.members, g.lastSeen = append(g.members, th), now
+		}
+	}
+}
+
+func (t *Tracker) track(id task, now time.Time) *thread {
+	th := t.threads[id]
+	if th == nil {
+		th = &thread{task: id, name: unnamedGroup, firstSeen: now, syscall: t.fs.File(t.fs.ThreadPath(id.pid, id.tid, "syscall"))}
+		t.threads[id] = th
+	}
+	th.round = t.round
+	t.rename(th, now)
+	return th
+}
+
+func (m *serviceMemory) group(name string) *group {
+	if name != mainGroup && name != workersGroup {
+		name = m.names.Admit(name)
+	}
+	if m.groups[name] == nil {
+		m.groups[name] = &group{}
+	}
+	return m.groups[name]
+}
+
+func (t *Tracker) readGroups(name string, m *serviceMemory, endpoints Endpoints) Service {
+	out := Service{Name: name}
+	readable := false
+	for groupName, g := range m.groups {
+		if len(g.members) == 0 {
+			continue
+		}
+		t.sample = spread(g.members, t.sample[:0])
+		for _, th := range t.sample {
+			if err := t.look(th.thread); err != nil && !proc.Gone(err) {
+				out.Err = err
+			}
+			readable = readable || th.access != noAccess
+			out.Hidden = out.Hidden || th.access == noAccess
+			out.Coarse = out.Coarse || th.access == channelOnly
+		}
+		out.Groups = append(out.Groups, m.count(groupName, t.sample, endpoints))
+	}
+	if !readable {
+		for i := range out.Groups {
+			out.Groups[i].Threads = nil
+		}
+	}
+	return out
+}
+
+func (m *serviceMemory) count(name string, sample []sampled, endpoints Endpoints) Group {
+	g := m.groups[name]
+	out := Group{Name: name, Wakeups: g.wakeups}
+	company := companyOf(sample, m.groups[jvmGroup] != nil)
+	var counts [stateCount]int
+	for _, th := range sample {
+		state, peer := company.classify(th.thread, endpoints)
+		counts[state] += th.weight
+		g.visited[state] = true
+		if peer != "" {
+			if out.Blocked == nil {
+				out.Blocked = map[string]int{}
+			}
+			out.Blocked[m.peers.Admit(peer)] += th.weight
+		}
+	}
+	for state, visited := range g.visited {
+		if visited {
+			out.Threads = append(out.Threads, Count{State(state), counts[state]})
+		}
+	}
+	return out
+}
+
+// spread cuts members into at most MaxSample runs and appends one thread of each to sample.
+func spread(members []*thread, sample []sampled) []sampled {
+	runs := min(len(members), MaxSample)
+	for i := range runs {
+		run := members[i*len(members)/runs : (i+1)*len(members)/runs]
+		// A scattered pick cannot fall in step with a pattern, such as reader, writer, reader.
+		const scatter = 2654435761
+		pick := (i * scatter >> 16) % len(run)
+		for j, th := range run {
+			if j != pick {
+				th.syscall.Close()
+			}
+		}
+		sample = append(sample, sampled{run[pick], len(run)})
+	}
+	return sample
+}
