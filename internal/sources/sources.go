@@ -60,6 +60,7 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 		addServiceFlags(cmd),
 
 		// processes
+		processes{},
 
 		// nginx
 
