@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/collector"
+	"github.com/pinchpoint/pinchpoint/internal/cgroup"
 	"github.com/pinchpoint/pinchpoint/internal/fresh"
 	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/usage"
@@ -15,7 +16,7 @@ import (
 type processes struct{}
 
 func (processes) collectorNames() []string {
-	return []string{"process", "threads"}
+	return []string{"process", "threads", "cgroup", "systemd", "host"}
 }
 
 func (processes) open(env *environment) ([]collector.Entry, error) {
@@ -31,5 +32,8 @@ func (processes) open(env *environment) ([]collector.Entry, error) {
 	return []collector.Entry{
 		{Name: "process", Collector: collector.NewProcess(readings)},
 		{Name: "threads", Collector: collector.NewThreads(readings, env.host.Sockets, wait.NewTracker(procFS))},
+		{Name: "cgroup", Collector: collector.NewCgroup(env.host.Services, cgroup.NewReader(procFS, env.sysPath))},
+		{Name: "systemd", Collector: collector.NewSystemd(env.host.Services)},
+		{Name: "host", Collector: collector.NewHost(env.procPath)},
 	}, nil
 }

@@ -1,0 +1,120 @@
+package collector
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/pinchpoint/pinchpoint/internal/proc"
+)
+
+// Host reports the few host-wide figures that findings need.
+type Host struct {
+	declared
+	procPath string
+	buf      []byte
+
+	cpus, busy, pressure                                 *Metric
+	conntrack, conntrackLimit, openFiles, openFilesLimit *Metric
+}
+
+// NewHost returns the host collector.
+func NewHost(procPath string) *Host {
+	c := &Host{procPath: procPath, buf: make([]byte, 512)}
+	c.cpus = c.gauge("host_cpus", "Online CPUs.")
+	c.busy = c.counter("host_cpu_busy_seconds_total", "Time that CPUs were neither idle nor waiting for I/O. Time stolen by a hypervisor counts as busy.")
+	c.pressure = c.counter("host_pressure_seconds_total", "Time that some, or all (full), of the host's tasks waited for cpu, memory or io.", "resource", "kind")
+	c.conntrack = c.gauge("host_conntrack_entries", "Connections that netfilter tracks in this network namespace. Left out when nf_conntrack is not loaded.")
+	c.conntrackLimit = c.gauge("host_conntrack_limit", "Most connections that netfilter will track (nf_conntrack_max).")
+	c.openFiles = c.gauge("host_open_files", "Open files of the whole host.")
+	c.openFilesLimit = c.gauge("host_open_files_limit", "Most files that the host may have open (fs.file-max).")
+	return c
+}
+
+// Collect implements Collector.
+func (c *Host) Collect(_ context.Context, sink *Sink) error {
+	c.addPressure(sink)
+	if err := errors.Join(c.addCPUs(sink), c.addOpenFiles(sink), c.addConntrack(sink)); err != nil {
+		return &FixableError{Err: err, Fix: "let pinchpoint see all of /proc: check --path.procfs, and do not set ProcSubset=pid"}
+	}
+	return nil
+}
+
+func (c *Host) addCPUs(sink *Sink) error {
+	procFS, err := procfs.NewFS(c.procPath)
+	if err != nil {
+		return err
+	}
+	stat, err := procFS.Stat()
+	if err != nil {
+		return err
+	}
+	t := stat.CPUTotal // User and Nice include guests' time
+	sink.Add(c.cpus, float64(len(stat.CPU)))
+	sink.Add(c.busy, t.User+t.Nice+t.System+t.IRQ+t.SoftIRQ+t.Steal)
+	return nil
+}
+
+func (c *Host) addPressure(sink *Sink) {
+	var stalls []proc.Stall
+	for _, resource := range proc.PressureResources() {
+		text, err := proc.ReadOnce(filepath.Join(c.procPath, "pressure", resource), c.buf)
+		if err != nil {
+			sink.Missing(Gap{Reading: "pressure", Cause: err.Error(), Fix: "boot with psi=1, on Linux 4.20 or later built with CONFIG_PSI"})
+		}
+		stalls = proc.AppendStalls(stalls, resource, text)
+	}
+	for _, stall := range stalls {
+		sink.Add(c.pressure, stall.Total.Seconds(), stall.Resource, stall.Kind)
+	}
+}
+
+func (c *Host) addOpenFiles(sink *Sink) error {
+	numbers, err := c.sysctl("fs/file-nr", 3) // allocated, of those free, most
+	if err != nil {
+		return err
+	}
+	sink.Add(c.openFiles, numbers[0]-numbers[1])
+	sink.Add(c.openFilesLimit, numbers[2])
+	return nil
+}
+
+func (c *Host) addConntrack(sink *Sink) error {
+	count, err := c.sysctl("net/netfilter/nf_conntrack_count", 1)
+	if errors.Is(err, fs.ErrNotExist) { // the module is not loaded
+		return nil
+	}
+	limit, limitErr := c.sysctl("net/netfilter/nf_conntrack_max", 1)
+	if err := errors.Join(err, limitErr); err != nil {
+		return err
+	}
+	sink.Add(c.conntrack, count[0])
+	if limit[0] > 0 {
+		sink.Add(c.conntrackLimit, limit[0])
+	}
+	return nil
+}
+
+func (c *Host) sysctl(name string, count int) ([]float64, error) {
+	path := filepath.Join(c.procPath, "sys", name)
+	text, err := proc.ReadOnce(path, c.buf)
+	if err != nil {
+		return nil, err
+	}
+	numbers := make([]float64, 0, count)
+	for field := range bytes.FieldsSeq(text) {
+		if n, err := strconv.ParseFloat(string(field), 64); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	if len(numbers) != count {
+		return nil, fmt.Errorf("%s holds %d numbers, not %d", path, len(numbers), count)
+	}
+	return numbers, nil
+}
