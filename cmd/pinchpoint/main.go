@@ -9,11 +9,13 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/promslog"
 	promslogflag "github.com/prometheus/common/promslog/flag"
-	"github.com/prometheus/common/version"
+
+	"github.com/pinchpoint/pinchpoint/internal/termtext"
 )
 
 const program = "pinchpoint"
@@ -35,18 +37,11 @@ func main() {
 }
 
 func execute(args []string, stdout, stderr io.Writer) int {
-	app := kingpin.New(program, "Exports the queue and the limit at every stage of a request's path, and names the stage that gave out.")
-	app.Version(version.Print(program)).UsageWriter(stdout).ErrorWriter(stderr)
-	app.HelpFlag.Short('h')
 	logConfig := &promslog.Config{Writer: stderr}
-	promslogflag.AddFlags(app, logConfig)
+	app, commands := newApplication(logConfig)
+	app.UsageWriter(stdout).ErrorWriter(stderr)
 
-	commands := append(liveCommands(app), rulesCommand(app))
-
-	chosen, err := app.Parse(args)
-	if err != nil {
-		err = fmt.Errorf("%w (see %s --help)", err, program)
-	}
+	chosen, err := parseArguments(app, args)
 	for _, c := range commands {
 		if err == nil && c.clause.FullCommand() == chosen {
 			err = c.run(context.Background(), console{stdout: stdout, stderr: stderr, logger: promslog.New(logConfig)})
@@ -55,9 +50,21 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintf(stderr, "%s: %v\n", program, err)
+	for line := range strings.SplitSeq(program+": "+err.Error(), "\n") {
+		_, _ = fmt.Fprintln(stderr, termtext.Safe(strings.ReplaceAll(line, "\t", "  ")))
+	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
 	}
 	return exitOwnError
+}
+
+func newApplication(logConfig *promslog.Config) (*kingpin.Application, []command) {
+	app := kingpin.New(program, "Exports the queue and the limit at every stage of a request's path, and names the stage that gave out.")
+	app.Version(publishVersion()).UsageTemplate(kingpin.DefaultUsageTemplate + defaultCommandUsage)
+	app.HelpFlag.Short('h').Help("Show help, on a command if one is given.")
+	promslogflag.AddFlags(app, logConfig)
+
+	commands := append(liveCommands(app), rulesCommand(app))
+	return app, commands
 }

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/pinchpoint/pinchpoint/internal/flagfile"
+)
+
+// defaultCommandUsage adds to --help the flags that work with no command, as an exporter's users expect.
+const defaultCommandUsage = `{{if not .Context.SelectedCommand}}{{range .App.Commands}}{{if .Default -}}
+Flags of {{.Name}}:
+{{.Flags|FlagsToTwoColumns|FormatTwoColumns}}
+{{end}}{{end}}{{end -}}
+An argument @FILE stands for the flags in FILE, one a line.
+`
+
+// parseArguments sets the flags and returns the chosen command.
+func parseArguments(app *kingpin.Application, args []string) (string, error) {
+	kingpin.EnableFileExpansion = false
+	args, err := flagfile.Expand(app.Model(), args)
+	if err != nil {
+		return "", err
+	}
+	chosen, err := app.Parse(args)
+	if err == nil {
+		return chosen, nil
+	}
+	// kingpin repeats a stray argument, and one like these is a piece of a DSN.
+	if stray, ok := strings.CutPrefix(err.Error(), "unexpected "); ok && strings.ContainsAny(stray, "=@") {
+		err = errors.New("an argument belongs to no flag: put quotes around a value that has spaces")
+	}
+	return "", fmt.Errorf("%w (see %s --help)", err, program)
+}
