@@ -2,34 +2,41 @@ package main
 
 import (
 	"context"
-	"net/http"
-	"time"
+	"os/signal"
+	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/exporter-toolkit/web"
+	"github.com/prometheus/common/version"
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
+	"github.com/pinchpoint/pinchpoint/internal/server"
 	"github.com/pinchpoint/pinchpoint/internal/sources"
 )
 
 func serveCommand(app *kingpin.Application) command {
-	clause := app.Command("serve", "Serve metrics to Prometheus.").Default()
+	clause := app.Command("serve", "Serve metrics to Prometheus. This is the default command.").Default()
+	config := server.Config{Web: kingpinflag.AddFlags(clause, "127.0.0.1:10187")}
+	clause.Flag("web.telemetry-path", "Path under which to expose metrics.").Default("/metrics").StringVar(&config.MetricsPath)
+	clause.Flag("web.max-requests", "Most scrapes served at once. Others wait for up to half their timeout, and 5s at most.").Default("40").IntVar(&config.MaxScrapes)
+	clause.Flag("web.enable-pprof", "Serve Go profiles of the exporter under /debug/pprof/.").BoolVar(&config.Profiling)
 	sourceFlags := sources.AddFlags(clause)
-	webFlags := kingpinflag.AddFlags(clause, "127.0.0.1:10187")
 	return command{clause, func(ctx context.Context, out console) error {
 		set, err := sourceFlags.Open(sources.Options{Logger: out.logger})
 		if err != nil {
 			return err
 		}
-		defer set.Start(ctx)()
-		mux := http.NewServeMux()
-		mux.HandleFunc("/metrics", func(w http.ResponseWriter, r *http.Request) {
-			gather := func() ([]*dto.MetricFamily, error) { return set.Gather(r.Context()), nil }
-			promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{}).ServeHTTP(w, r)
-		})
-		return web.ListenAndServe(&http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}, webFlags, out.logger)
+		config.Gather, config.Logger = set.Gather, out.logger
+		exporter, err := server.New(config)
+		if err != nil {
+			return err
+		}
+		out.logger.Info("Starting "+program, "version", version.Version, "revision", version.GetRevision(), "goversion", version.GoVersion)
+
+		ctx, restoreSignals := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+		defer restoreSignals()
+		context.AfterFunc(ctx, restoreSignals) // so that a second signal ends it at once
+		// The sources outlive the signal, for the scrapes that are still being answered.
+		defer set.Start(context.WithoutCancel(ctx))()
+		return exporter.Run(ctx)
 	}}
 }
