@@ -6,5 +6,6 @@ import "github.com/alecthomas/kingpin/v2"
 func liveCommands(app *kingpin.Application) []command {
 	return []command{
 		serveCommand(app),
+		checkCommand(app),
 	}
 }
