@@ -6,6 +6,7 @@ import "github.com/alecthomas/kingpin/v2"
 func liveCommands(app *kingpin.Application) []command {
 	return []command{
 		serveCommand(app),
+		runCommand(app),
 		checkCommand(app),
 	}
 }
