@@ -95,13 +95,13 @@ func databaseFaults() []scenario {
 		{name: "db_connection_limit_postgres", verdict: "db_connection_limit", alerts: true, setUp: func(t *testing.T) plan {
 			const slots, workers = 25, 4
 			db := startDatabase(t, fmt.Sprint("max_connections=", slots))
-			var upstream string
+			var ports []int
 			for i := range workers {
 				port := appPort + 10*i
 				app{name: "storefront", port: port}.start(t, "-dsn="+db.poolDSN(10), "-sql=SELECT pg_sleep(0.08)")
-				upstream += "server " + address(port) + "; "
+				ports = append(ports, port)
 			}
-			proxy{servers: upstream}.start(t)
+			proxy{ports: ports}.start(t)
 			return plan{
 				flags: db.flags,
 				load:  paced("-connections=40 -rate=80 -burst", url(nginxPort)),

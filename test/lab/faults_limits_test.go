@@ -15,7 +15,7 @@ func limitFaults() []scenario {
 			app{name: "game-api", options: "-sleep=20ms", behind: openFilesLimit(128)}.start(t)
 			return plan{
 				load:    paced("-connections=200 -rate=200", url(appPort)),
-				proof:   []fact{descriptors(t, "game-api").usually(atLeast(127)), unread(t, appPort).usually(atLeast(30))},
+				proof:   []fact{descriptors(t, "game-api").usually(atLeast(127)), unread(t).usually(atLeast(30))},
 				clients: clientFigures{"failed": atLeast(30)},
 			}
 		}},

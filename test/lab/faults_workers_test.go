@@ -16,7 +16,7 @@ func workerFaults() []scenario {
 			proxy{}.start(t)
 			return plan{
 				load:    wrk(t, 32, url(nginxPort)),
-				proof:   []fact{cpuSeconds(t, "leaderboard.js").perSecond(oneCore), unread(t, appPort).usually(atLeast(10))},
+				proof:   []fact{cpuSeconds(t, "leaderboard.js").perSecond(oneCore), unread(t).usually(atLeast(10))},
 				clients: clientFigures{"p50": atLeast(0.1)},
 			}
 		}},
@@ -41,7 +41,7 @@ func workerFaults() []scenario {
 			app{name: "sessions.js", options: "--block=40"}.start(t)
 			return plan{
 				load:    wrk(t, 20, url(appPort)),
-				proof:   []fact{unread(t, appPort).usually(atLeast(10)), cpuSeconds(t, "sessions.js").perSecond(littleCPU)},
+				proof:   []fact{unread(t).usually(atLeast(10)), cpuSeconds(t, "sessions.js").perSecond(littleCPU)},
 				clients: clientFigures{"p50": atLeast(0.4)},
 			}
 		}},
@@ -49,7 +49,7 @@ func workerFaults() []scenario {
 			app{name: "exports.js", options: "--child=100"}.start(t)
 			return plan{
 				load:    wrk(t, 10, url(appPort)),
-				proof:   []fact{unread(t, appPort).usually(atLeast(5)), cpuSeconds(t, "exports.js").perSecond(littleCPU)},
+				proof:   []fact{unread(t).usually(atLeast(5)), cpuSeconds(t, "exports.js").perSecond(littleCPU)},
 				clients: clientFigures{"p50": atLeast(0.4)},
 			}
 		}},
@@ -61,7 +61,7 @@ func workerFaults() []scenario {
 				load: wrk(t, 30, url(nginxPort)),
 				proof: []fact{
 					sockets(t, "established", to(peerPort)).usually(exactly(4)),
-					unread(t, appPort).usually(atLeast(20)),
+					unread(t).usually(atLeast(20)),
 					cpuSeconds(t, "checkout.py").perSecond(littleCPU),
 				},
 				clients: clientFigures{"p50": atLeast(0.8)},

@@ -20,7 +20,7 @@ func healthyScenarios() []scenario {
 			app{name: "presence", behind: openFilesLimit(8192)}.start(t)
 			return plan{
 				load:    paced("-idle=2000 -connections=10 -rate=50", url(appPort)),
-				proof:   []fact{sockets(t, "established", from(appPort)).usually(atLeast(2000)), unread(t, appPort).usually(atMost(1))},
+				proof:   []fact{sockets(t, "established", from(appPort)).usually(atLeast(2000)), unread(t).usually(atMost(1))},
 				clients: served(50, 0.05),
 			}
 		}},
@@ -29,7 +29,7 @@ func healthyScenarios() []scenario {
 			proxy{}.start(t)
 			return plan{
 				load:    paced("-connections=210 -rate=100", url(nginxPort)),
-				proof:   []fact{sockets(t, "established", from(appPort)).usually(atLeast(180)), unread(t, appPort).usually(atMost(1))},
+				proof:   []fact{sockets(t, "established", from(appPort)).usually(atLeast(180)), unread(t).usually(atMost(1))},
 				clients: clientFigures{"failed": exactly(0), "p50": span{2, 2.1}},
 			}
 		}},
@@ -38,7 +38,7 @@ func healthyScenarios() []scenario {
 			app{name: "events.py", options: "--sleep=1"}.start(t)
 			return plan{
 				load:    paced("-connections=42 -rate=40", url(appPort)),
-				proof:   []fact{threads(t, "events.py").usually(atLeast(42)), unread(t, appPort).usually(atMost(1))},
+				proof:   []fact{threads(t, "events.py").usually(atLeast(42)), unread(t).usually(atMost(1))},
 				clients: clientFigures{"failed": exactly(0), "p50": span{1, 1.1}},
 			}
 		}},

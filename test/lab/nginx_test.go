@@ -5,6 +5,7 @@ package lab
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/pinchpoint/pinchpoint/test/testbed"
@@ -18,14 +19,20 @@ type proxy struct {
 	listen            string // parameters of the listen directive
 	location          string // what to do with requests, if not to proxy them
 	noKeepalive       bool   // to the application
-	servers           string // the upstream's server directives, if not the one application
+	ports             []int  // of the application, if not appPort alone
 }
 
 func (p proxy) start(t *testing.T) *testbed.Nginx {
 	t.Helper()
-	keepalive := "keepalive 128;"
-	if p.noKeepalive {
-		keepalive = ""
+	if p.ports == nil {
+		p.ports = []int{appPort}
+	}
+	var upstream strings.Builder
+	for _, port := range p.ports {
+		fmt.Fprintf(&upstream, "server %s; ", address(port))
+	}
+	if !p.noKeepalive {
+		upstream.WriteString("keepalive 128;")
 	}
 	return testbed.StartNginx(t, fmt.Sprintf(`
 worker_processes 1;
@@ -40,12 +47,12 @@ http {
 	proxy_http_version 1.1;
 	proxy_set_header Connection "";
 	proxy_buffers 64 16k;
-	upstream app { %s %s }
+	upstream app { %s }
 	server {
 		listen %s %s;
 		location / { %s }
 	}
-}`, cmp.Or(p.workerConnections, 8192), cmp.Or(p.servers, "server "+address(appPort)+";"), keepalive, address(nginxPort), p.listen, cmp.Or(p.location, "proxy_pass http://app;")))
+}`, cmp.Or(p.workerConnections, 8192), upstream.String(), address(nginxPort), p.listen, cmp.Or(p.location, "proxy_pass http://app;")))
 }
 
 func nginxLogged(t *testing.T, nginx *testbed.Nginx, phrase string) probe {

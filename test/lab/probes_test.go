@@ -47,8 +47,8 @@ func sockets(t *testing.T, state, filter string) probe {
 	}}
 }
 
-// unread counts a server's connections with a request that it has not read.
-func unread(t *testing.T, port int) probe { return queued(t, "unread requests", port, 0) }
+// unread counts the application's connections with a request that it has not read.
+func unread(t *testing.T) probe { return queued(t, "unread requests", appPort, 0) }
 
 // unsent counts a server's connections with a response that the client has not taken.
 func unsent(t *testing.T, port int) probe { return queued(t, "unsent responses", port, 1) }
