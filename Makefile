@@ -1,0 +1,82 @@
+VERSION  := $(shell cat cmd/pinchpoint/VERSION)
+REVISION ?= $(shell git describe --always --dirty=-modified --abbrev=40 --exclude='*' 2>/dev/null)
+DIST     ?= dist
+TOOLS    := $(or $(PINCHPOINT_TEST_TOOLS),/opt/pinchpoint-test)
+TAGS     := integration,lab,bench,soak
+
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w -X github.com/prometheus/common/version.Revision=$(REVISION)'
+NFPM  := go tool -modfile=deploy/packaging/go.mod nfpm
+
+# Tests that start servers run as root. They are compiled as you, and share your modules.
+SUDO      := $(if $(filter 0,$(shell id -u)),,sudo -EH)
+ROOT_TEST := go test -count=1 -exec '$(SUDO) env "PATH=$(PATH):/usr/sbin:/sbin" "GOMODCACHE=$(shell go env GOMODCACHE)"'
+
+.PHONY: build deps test unit integration lab demo lint generate deb dist clean FORCE
+
+build: ## Build bin/pinchpoint
+	$(BUILD) -o bin/pinchpoint ./cmd/pinchpoint
+
+deps: ## Install what the tests need
+	test/install.sh
+
+test: unit integration ## Install what the tests need, and run them
+
+unit: ## Run the tests that need neither root nor servers
+	go test ./...
+
+integration: deps ## Run the built binary against real servers
+	$(ROOT_TEST) -tags integration -timeout 30m -v ./test/integration
+
+lab: deps ## Cause each bottleneck for real, and check the verdict
+	$(ROOT_TEST) -tags lab -timeout 60m -v ./test/lab
+
+demo: deps ## Run one fault of the lab, and keep its report
+	@mkdir -p $(DIST)/demo
+	@PINCHPOINT_LAB_KEEP=$(abspath $(DIST))/demo $(ROOT_TEST) -tags lab -run '^TestDemo$$' ./test/lab
+	@cat $(DIST)/demo/demo.txt
+	@echo "Report: $(DIST)/demo/demo.html"
+
+lint: deps ## Lint all Go and JavaScript
+	go vet -tags $(TAGS) ./...
+	PATH="$(TOOLS)/golangci-lint/bin:$$PATH" golangci-lint run ./...
+	npm ci --prefix test/js --no-audit --no-fund
+	npm run --prefix test/js check
+
+generate: ## Rewrite the rules, dashboards, references and man page
+	go generate ./...
+
+deb: $(DIST)/pinchpoint_$(VERSION)_amd64.deb ## Build the amd64 .deb
+
+ARCHIVES := $(foreach arch,amd64 arm64,$(foreach kind,deb rpm tar.gz,pinchpoint_$(VERSION)_$(arch).$(kind)))
+
+dist: $(addprefix $(DIST)/,$(ARCHIVES)) ## Build .deb, .rpm and .tar.gz for amd64 and arm64
+	cd $(DIST) && sha256sum $(ARCHIVES) >SHA256SUMS
+
+clean:
+	rm -rf bin dist
+
+# The stage is the tarball's content, and what nfpm.yaml picks from.
+STAGE = $(DIST)/stage/$*/pinchpoint-$(VERSION)
+PACKAGE = STAGE=$(STAGE) ARCH=$* VERSION=$(VERSION) $(NFPM) package --config deploy/packaging/nfpm.yaml --target $@
+
+.PRECIOUS: $(DIST)/stage/%
+$(DIST)/stage/%: FORCE
+	rm -rf $@
+	mkdir -p $(STAGE)/completion
+	GOOS=linux GOARCH=$* $(BUILD) -o $(STAGE)/pinchpoint ./cmd/pinchpoint
+	go run -trimpath ./cmd/pinchpoint --completion-script-bash >$(STAGE)/completion/bash
+	go run -trimpath ./cmd/pinchpoint --completion-script-zsh >$(STAGE)/completion/zsh
+	gzip -9n <deploy/packaging/pinchpoint.1 >$(STAGE)/pinchpoint.1.gz
+	cp -R LICENSE docs deploy/packaging/flags $(addprefix deploy/,systemd prometheus postgres nginx) $(STAGE)
+	mkdir $(STAGE)/dashboards
+	cp dashboards/*.json $(STAGE)/dashboards
+	chmod -R u=rwX,go=rX $(STAGE)
+
+$(DIST)/pinchpoint_$(VERSION)_%.deb: $(DIST)/stage/%
+	$(PACKAGE)
+
+$(DIST)/pinchpoint_$(VERSION)_%.rpm: $(DIST)/stage/%
+	$(PACKAGE)
+
+$(DIST)/pinchpoint_$(VERSION)_%.tar.gz: $(DIST)/stage/%
+	tar --create --gzip --owner=0 --group=0 --sort=name --file $@ --directory $< pinchpoint-$(VERSION)
