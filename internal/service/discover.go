@@ -65,7 +65,7 @@ func NewDiscoverer(config Config) *Discoverer {
 func (d *Discoverer) Adopt(clients []Process) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.clients = clients
+	d.clients = append(d.clients, clients...)
 }
 
 // Scan returns the services as they are now. Calls must not overlap.

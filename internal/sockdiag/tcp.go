@@ -19,8 +19,6 @@ const (
 	attributeInfo     = 2
 	attributeMemory   = 7
 	attributeCgroupID = 21
-
-	timerTimeWait = 3
 )
 
 // TCP is one TCP socket.
@@ -38,17 +36,13 @@ type TCP struct {
 	Backlog, Drops uint32
 	// CgroupID is the inode of the v2 cgroup that made the socket, or 0 before Linux 5.8.
 	CgroupID uint64
-	// Lingering is set for what remains of a closed socket, for TimeLeft longer.
-	Lingering bool
-	TimeLeft  time.Duration
-	Info      TCPInfo
+	// TimeLeft is how much longer a socket stays in TimeWait.
+	TimeLeft time.Duration
+	Info     TCPInfo
 }
 
-// TCPInfo is a struct tcp_info. It is empty for a socket in SynRecv or Lingering.
+// TCPInfo is a struct tcp_info. It is empty for a socket in SynRecv or TimeWait.
 type TCPInfo []byte
-
-// SinceDataSent is the time since the last data went out.
-func (i TCPInfo) SinceDataSent() time.Duration { return time.Duration(u32(i, 44)) * time.Millisecond }
 
 // SinceDataReceived is the time since the last data came in, or since the handshake.
 func (i TCPInfo) SinceDataReceived() time.Duration {
@@ -105,7 +99,7 @@ func (s *TCP) decode(message []byte) error {
 	s.IPv6, s.State = message[0] == unix.AF_INET6, State(message[1])
 	s.Local = netip.AddrPortFrom(s.address(message[8:]), binary.BigEndian.Uint16(message[4:]))
 	s.Remote = netip.AddrPortFrom(s.address(message[24:]), binary.BigEndian.Uint16(message[6:]))
-	s.Lingering, s.TimeLeft = message[2] == timerTimeWait, time.Duration(u32(message, 52))*time.Millisecond
+	s.TimeLeft = time.Duration(u32(message, 52)) * time.Millisecond
 	s.ReadQueue, s.Backlog, s.UID, s.Inode = u32(message, 56), u32(message, 60), u32(message, 64), u32(message, 68)
 	s.Info, s.Drops, s.CgroupID = nil, 0, 0
 	for attributes := message[tcpMessageBytes:]; len(attributes) > 0; {

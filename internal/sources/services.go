@@ -2,6 +2,7 @@ package sources
 
 import (
 	"context"
+	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -23,7 +24,7 @@ func addServiceFlags(cmd *kingpin.CmdClause) *serviceFlags {
 	}
 }
 
-func (*serviceFlags) collectorNames() []string { return []string{"services"} }
+func (*serviceFlags) collectorNames() []string { return []string{"services", "sockets"} }
 
 func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	selection, err := service.ParseSelection(*f.units, *f.processes)
@@ -32,8 +33,16 @@ func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	}
 	discoverer := service.NewDiscoverer(service.Config{ProcPath: env.procPath, SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
 	env.host.Services = fresh.NewSource(env.timeout, discoverer.Scan)
-	env.host.Sockets = fresh.NewSource(env.timeout, func(context.Context) (*socket.Census, error) { return &socket.Census{}, nil })
+	census := socket.Config{ProcPath: env.procPath, Databases: env.databases, Services: env.host.Services.Get}
+	if selection.Automatic() {
+		census.Adopt = func(ctx context.Context, clients []service.Process) (*service.Snapshot, error) {
+			discoverer.Adopt(clients)
+			return env.host.Services.Get(fresh.Since(ctx, time.Now()))
+		}
+	}
+	env.host.Sockets = fresh.NewSource(env.timeout, socket.NewReader(census).Read)
 	return []collector.Entry{
 		{Name: "services", Named: !selection.Automatic(), Collector: collector.NewServices(env.host)},
+		{Name: "sockets", Collector: collector.NewSockets(env.host, env.procPath)},
 	}, nil
 }

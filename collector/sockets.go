@@ -1,0 +1,284 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/pinchpoint/pinchpoint/internal/bound"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
+	"github.com/pinchpoint/pinchpoint/internal/socket"
+)
+
+const (
+	// maxListeners and maxPeers are for each service. Watched databases come on top.
+	maxListeners = 32
+	maxPeers     = 32
+	// addressIdle is how long an unused address keeps its place in a label.
+	addressIdle = 5 * time.Minute
+
+	descriptorsFix = "run as root, or grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH (AmbientCapabilities= in a unit, --cap-add for a container)"
+)
+
+// Sockets reports listeners, connections and the namespace's TCP counters.
+type Sockets struct {
+	declared
+	sockets, passiveOpens, listenDrops, listenOverflows, sent, retransmitted *Metric
+	portsInUse, portsLimit, closeWait                                        *Metric
+	peerConnections, peerProcesses, peerMost                                 *Metric
+	listener                                                                 listenerMetrics
+
+	host             Shared
+	procPath         string
+	listeners, peers addressLabels
+	// overflow is the last counters of the listeners under bound.Other, and overflowTotal each service's sum of their increases.
+	overflow, overflowTotal map[string]listenerCounters
+}
+
+type listenerMetrics struct {
+	length, limit, drops, connections, active, unread, oldestWait, rtt, sent, retransmitted *Metric
+}
+
+type listenerCounters struct{ drops, sent, retransmitted uint64 }
+
+// NewSockets returns the "sockets" collector.
+func NewSockets(host Shared, procPath string) *Sockets {
+	c := &Sockets{
+		host: host, procPath: procPath, overflowTotal: map[string]listenerCounters{},
+		listeners: newAddressLabels(maxListeners), peers: newAddressLabels(maxPeers),
+	}
+	c.sockets = c.gauge("tcp_sockets", "TCP sockets in the network namespace, IPv4 and IPv6.", "state")
+	c.passiveOpens = c.counter("tcp_passive_opens_total", "Inbound connections that completed their handshake, in the whole network namespace.")
+	c.listenDrops = c.counter("tcp_listen_drops_total", "Handshake packets that listeners dropped, for any cause. One client that retries counts several times.")
+	c.listenOverflows = c.counter("tcp_listen_overflows_total", "Handshake packets that met a full accept queue. They are part of tcp_listen_drops_total.")
+	c.sent = c.counter("tcp_sent_segments_total", "TCP segments sent in the network namespace, without retransmissions.")
+	c.retransmitted = c.counter("tcp_retransmitted_segments_total", "TCP segments sent again in the network namespace.")
+	c.portsInUse = c.gauge("ephemeral_ports_in_use", "Local ports that a new connection to the peer could not use, for the peer that has the most.", "peer")
+	c.portsLimit = c.gauge("ephemeral_ports_limit", "Size of net.ipv4.ip_local_port_range: the most connections from one address to one peer.")
+	c.closeWait = c.gauge("service_close_wait_connections", "Connections, inbound or outbound, that the other end has closed and the service still holds.", "service")
+	c.peerConnections = c.gauge("peer_connections", "Outbound connections that the service holds, by destination.", "service", "peer", "state")
+	c.peerProcesses = c.gauge("peer_processes", "Processes of the service that hold a connection to the peer.", "service", "peer").mergedByMax()
+	c.peerMost = c.gauge("peer_max_process_connections", "Most connections to the peer that one process of the service holds.", "service", "peer").mergedByMax()
+	labels := []string{"service", "listener"}
+	c.listener = listenerMetrics{
+		length:        c.gauge("listener_queue_length", "Connections that wait to be accepted, at the fullest SO_REUSEPORT member. A full queue is one above its limit.", labels...),
+		limit:         c.gauge("listener_queue_limit", "Backlog of the listener, after the cap of net.core.somaxconn.", labels...),
+		drops:         c.counter("listener_drops_total", "Handshake packets that the TCP listener dropped. Under TCP_DEFER_ACCEPT each healthy connection adds one.", labels...),
+		connections:   c.gauge("listener_connections", "Inbound connections, accepted or not.", "service", "listener", "state"),
+		active:        c.gauge("listener_active_connections", fmt.Sprintf("Established TCP connections that received data in the last %v.", socket.ActiveWindow), labels...),
+		unread:        c.gauge("listener_unread_connections", "Inbound connections, accepted or not, with bytes that the server has not read.", labels...),
+		oldestWait:    c.gauge("listener_oldest_wait_seconds", "Longest time since data arrived on a TCP connection that is unread or unaccepted. 0 when there is none.", labels...).mergedByMax(),
+		rtt:           c.gauge("listener_client_rtt_seconds", "Mean network round-trip time of the active connections. Left out when there is none.", labels...).mergedByMax(),
+		sent:          c.counter("listener_sent_segments_total", "TCP segments sent to clients, on the connections that were open at a scrape.", labels...),
+		retransmitted: c.counter("listener_retransmitted_segments_total", "TCP segments sent to clients again, on the connections that were open at a scrape.", labels...),
+	}
+	return c
+}
+
+// Run implements Runner. The first census reads every descriptor and finds the
+// clients of databases, so it is taken before the first scrape.
+func (c *Sockets) Run(ctx context.Context, ready func()) {
+	_, _ = c.host.Sockets.Get(ctx) // a failure comes again in Collect
+	ready()
+}
+
+// Collect implements Collector.
+func (c *Sockets) Collect(ctx context.Context, sink *Sink) error {
+	if err := c.collectCounters(sink); err != nil {
+		sink.Missing(Gap{Reading: "tcp_counters", Cause: err.Error(), Fix: "check --path.procfs, and remove ProcSubset=pid from the unit"})
+	}
+	census, err := c.host.Sockets.Get(ctx)
+	if err != nil {
+		return withNetlinkFix(err)
+	}
+	for state := sockdiag.Established; int(state) < sockdiag.StateCount; state++ {
+		if state != sockdiag.Close {
+			sink.Add(c.sockets, float64(census.TCP[state]), state.String())
+		}
+	}
+	if census.NoUnix {
+		sink.Missing(Gap{Reading: "unix_sockets", Cause: "the kernel cannot list unix sockets", Fix: "run `modprobe unix_diag`"})
+	}
+	c.collectPorts(sink, census.Ports)
+	c.collectListeners(sink, census)
+	c.collectPeers(sink, census)
+	return nil
+}
+
+func (c *Sockets) collectCounters(sink *Sink) error {
+	fs, err := procfs.NewFS(c.procPath)
+	if err != nil {
+		return err
+	}
+	self, err := fs.Self()
+	if err != nil {
+		return err
+	}
+	snmp, snmpErr := self.Snmp()
+	netstat, netstatErr := self.Netstat()
+	for metric, value := range map[*Metric]*float64{
+		c.passiveOpens: snmp.PassiveOpens, c.sent: snmp.OutSegs, c.retransmitted: snmp.RetransSegs,
+		c.listenDrops: netstat.ListenDrops, c.listenOverflows: netstat.ListenOverflows,
+	} {
+		if value != nil {
+			sink.Add(metric, *value)
+		}
+	}
+	return cmp.Or(snmpErr, netstatErr)
+}
+
+func (c *Sockets) collectPorts(sink *Sink, ports socket.Ports) {
+	if ports.Limit == 0 {
+		sink.Missing(Gap{Reading: "ephemeral_ports", Cause: "/proc/sys/net/ipv4 cannot be read", Fix: "remove ProcSubset=pid from the unit"})
+		return
+	}
+	sink.Add(c.portsLimit, float64(ports.Limit))
+	if ports.Peer != "" {
+		sink.Add(c.portsInUse, float64(ports.InUse), ports.Peer)
+	}
+}
+
+func (c *Sockets) collectListeners(sink *Sink, census *socket.Census) {
+	c.listeners.begin(time.Now())
+	overflow := map[string][]socket.Listener{}
+	unowned := 0
+	for _, l := range census.Listeners {
+		if l.Service == "" && l.OwnerUnknown {
+			l.Service = service.UnknownName
+			unowned++
+		}
+		if l.Service == "" {
+			continue
+		}
+		if c.listeners.admit(l.Service, l.Address) == bound.Other {
+			overflow[l.Service] = append(overflow[l.Service], l)
+			continue
+		}
+		c.listener.emit(sink, &l)
+		if sink.Explaining() {
+			sink.Found(fmt.Sprintf("%s listens on %s, backlog %d", l.Service, l.Address, l.Backlog))
+		}
+	}
+	c.collectOverflow(sink, overflow)
+	if unowned > 0 && !census.Restricted { // the services collector gives the one hint for that
+		sink.Missing(Gap{
+			Reading: "listener_owners",
+			Cause:   `some listeners are held by processes that we may not look into or cannot see, so they are under service="unknown"`,
+			Fix:     descriptorsFix + ", and share the services' PID namespace; without that, --unit and --process still find their processes",
+		})
+	}
+}
+
+// collectOverflow reports each service's listeners past the bound as one. Its
+// queue is the fullest, and its counters do not fall when one of them closes.
+func (c *Sockets) collectOverflow(sink *Sink, overflow map[string][]socket.Listener) {
+	last, totals := map[string]listenerCounters{}, map[string]listenerCounters{}
+	for name, listeners := range overflow {
+		sum, total := socket.Listener{Service: name, Address: bound.Other}, c.overflowTotal[name]
+		for _, l := range listeners {
+			sum.Merge(&l)
+			last[l.Address] = listenerCounters{l.Drops, l.Sent, l.Retransmitted}
+			if before, ok := c.overflow[l.Address]; ok {
+				total.drops += l.Drops - min(before.drops, l.Drops)
+				total.sent += l.Sent - min(before.sent, l.Sent)
+				total.retransmitted += l.Retransmitted - min(before.retransmitted, l.Retransmitted)
+			}
+		}
+		totals[name], sum.Drops, sum.Sent, sum.Retransmitted = total, total.drops, total.sent, total.retransmitted
+		c.listener.emit(sink, &sum)
+	}
+	c.overflow, c.overflowTotal = last, totals
+}
+
+func (m *listenerMetrics) emit(sink *Sink, l *socket.Listener) {
+	add := func(metric *Metric, value float64) { sink.Add(metric, value, l.Service, l.Address) }
+	add(m.length, float64(l.Queued))
+	add(m.limit, float64(l.Backlog))
+	add(m.unread, float64(l.Unread))
+	for state, count := range l.Connections {
+		if state := sockdiag.State(state); count > 0 || state == sockdiag.Established || state == sockdiag.CloseWait {
+			sink.Add(m.connections, float64(count), l.Service, l.Address, state.String())
+		}
+	}
+	if !l.TCP {
+		return
+	}
+	add(m.drops, float64(l.Drops))
+	add(m.active, float64(l.Active))
+	add(m.oldestWait, l.OldestWait.Seconds())
+	add(m.sent, float64(l.Sent))
+	add(m.retransmitted, float64(l.Retransmitted))
+	if l.Active > 0 {
+		add(m.rtt, l.TotalRTT.Seconds()/float64(l.Active))
+	}
+}
+
+func (c *Sockets) collectPeers(sink *Sink, census *socket.Census) {
+	for _, held := range census.Holdings {
+		if held.CloseWaitKnown {
+			sink.Add(c.closeWait, float64(held.CloseWait), held.Service)
+		}
+		if held.Denied {
+			sink.Missing(Gap{Reading: "peer_connections", Subject: held.Service, Cause: "its descriptors cannot be read", Fix: descriptorsFix})
+		}
+	}
+	c.peers.begin(time.Now())
+	// Free places go to the peers with the most connections.
+	peers := slices.Clone(census.Peers)
+	slices.SortFunc(peers, func(a, b socket.Peer) int { return b.Connections.Total() - a.Connections.Total() })
+	for _, peer := range peers {
+		label := peer.Address
+		if !peer.Database {
+			label = c.peers.admit(peer.Service, peer.Address)
+		}
+		for state, count := range peer.Connections {
+			if count > 0 {
+				sink.Add(c.peerConnections, float64(count), peer.Service, label, sockdiag.State(state).String())
+			}
+		}
+		sink.Add(c.peerProcesses, float64(peer.Processes), peer.Service, label)
+		sink.Add(c.peerMost, float64(peer.MostInProcess), peer.Service, label)
+		if sink.Explaining() && label != bound.Other {
+			sink.Found(fmt.Sprintf("%s connects to %s (connections: %d, processes: %d)", peer.Service, label, peer.Connections.Total(), peer.Processes))
+		}
+	}
+}
+
+// addressLabels bounds the addresses of each service.
+type addressLabels struct {
+	limit     int
+	now       time.Time
+	byService map[string]*bound.Set
+	lastUsed  map[string]time.Time
+}
+
+func newAddressLabels(limit int) addressLabels {
+	return addressLabels{limit: limit, byService: map[string]*bound.Set{}, lastUsed: map[string]time.Time{}}
+}
+
+// begin starts a scrape. After a long pause between scrapes, places are given out afresh.
+func (a *addressLabels) begin(now time.Time) {
+	a.now = now
+	for name, set := range a.byService {
+		if set.Expire(now, addressIdle); now.Sub(a.lastUsed[name]) > addressIdle {
+			delete(a.byService, name)
+			delete(a.lastUsed, name)
+		}
+	}
+}
+
+func (a *addressLabels) admit(serviceName, address string) string {
+	set := a.byService[serviceName]
+	if set == nil {
+		set = bound.NewSet(a.limit)
+		set.Expire(a.now, addressIdle)
+		a.byService[serviceName] = set
+	}
+	a.lastUsed[serviceName] = a.now
+	return set.Admit(address)
+}

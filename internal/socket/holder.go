@@ -1,0 +1,182 @@
+package socket
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+)
+
+const (
+	// smallTable is the most descriptors that are cheaper to list than to guess at.
+	smallTable = 256
+	// probeBeyond is how far past the last open descriptor new ones are looked for.
+	probeBeyond = 64
+)
+
+// holder is a process and what its descriptors held when they were last read.
+//
+// A descriptor whose socket is still in the census has not changed, so after
+// the first reading only the others are read: the cost follows the number of
+// connections that were opened, not the number that are open.
+type holder struct {
+	process service.Process
+	path    string
+	// slots is sorted by descriptor.
+	slots        []slot
+	read, denied bool
+	// unsettled is set when some slot is.
+	unsettled bool
+
+	// These are of the last census that used it.
+	round   uint64
+	number  uint32
+	service string
+}
+
+type slot struct {
+	descriptor int32
+	// inode is 0 for anything but a socket.
+	inode uint32
+	state slotState
+}
+
+type slotState uint8
+
+const (
+	// unsettled is not in the census, and was just found or has just left it.
+	unsettled slotState = iota
+	// settled is not in the census, and was the same twice running: a file, a pipe, a UDP socket.
+	settled
+	// counted is a socket in the census.
+	counted
+)
+
+// openCount is the number of descriptors, or 0 before Linux 6.2. It includes
+// those reserved by a call to accept that has not returned.
+func (h *holder) openCount() int {
+	var stat unix.Stat_t
+	if unix.Stat(h.path, &stat) != nil {
+		return 0
+	}
+	return int(stat.Size)
+}
+
+// update reads what may have changed, and returns how many system calls that took.
+// A thorough update also finds a socket that has taken the place of a settled
+// descriptor, or of one that was handed to another process.
+func (h *holder) update(thorough bool) (cost int, err error) {
+	if h.denied && !thorough {
+		return 0, nil
+	}
+	count := h.openCount()
+	if h.read && !thorough && !h.unsettled && count == len(h.slots) {
+		return 1, nil
+	}
+	h.read = true
+	u := update{holder: h, cost: 3}
+	if u.dir, u.err = procdir.Open(h.path); u.err == nil {
+		defer u.dir.Close()
+		u.reread(thorough)
+		u.findNew(count, thorough)
+	}
+	if h.denied = errors.Is(u.err, fs.ErrPermission); procdir.OwnFault(u.err) {
+		h.read = false
+		return u.cost, u.err
+	}
+	return u.cost, nil
+}
+
+type update struct {
+	*holder
+	dir  procdir.Dir
+	cost int
+	err  error
+}
+
+func (u *update) probe(descriptor int32) (s slot, open bool) {
+	if u.err != nil {
+		return slot{}, false
+	}
+	u.cost++
+	inode, err := u.dir.Socket(int(descriptor))
+	if errors.Is(err, fs.ErrPermission) {
+		u.err = err
+	}
+	return slot{descriptor: descriptor, inode: inode}, err == nil
+}
+
+// reread drops the slots that were closed, and corrects those that were reused.
+func (u *update) reread(thorough bool) {
+	everything := thorough && len(u.slots) <= smallTable
+	kept := u.slots[:0]
+	for _, s := range u.slots {
+		if everything || s.state == unsettled || thorough && s.state == settled {
+			current, open := u.probe(s.descriptor)
+			if !open {
+				continue
+			}
+			if current.inode == s.inode {
+				current.state = max(s.state, settled)
+			}
+			s = current
+		}
+		kept = append(kept, s)
+	}
+	u.slots = kept
+}
+
+// findNew adds the descriptors that have no slot. The kernel always gives out
+// the lowest free number, so in a dense table they are in the gaps or just past the end.
+func (u *update) findNew(count int, thorough bool) {
+	known := len(u.slots)
+	if dense := known > smallTable && int(u.slots[known-1].descriptor) < 2*known; dense {
+		u.probeGaps(count)
+		if thorough && count > len(u.slots) {
+			u.list()
+		}
+	} else if count == 0 || count > known || thorough {
+		u.list()
+	}
+}
+
+func (u *update) probeGaps(count int) {
+	known := u.slots
+	last := known[len(known)-1].descriptor
+	for descriptor := int32(0); descriptor <= last+probeBeyond && (count == 0 || len(u.slots) < count); descriptor++ {
+		if len(known) > 0 && known[0].descriptor == descriptor {
+			known = known[1:]
+		} else if s, open := u.probe(descriptor); open {
+			u.slots, last = append(u.slots, s), max(last, descriptor)
+		}
+	}
+	u.sort()
+}
+
+func (u *update) list() {
+	known := u.slots
+	u.cost += len(known) / 2
+	// An error here means that the process has gone.
+	_ = u.dir.Each(func(number int, _ uint64) bool {
+		descriptor := int32(number)
+		for len(known) > 0 && known[0].descriptor < descriptor {
+			known = known[1:]
+		}
+		if len(known) == 0 || known[0].descriptor != descriptor {
+			if s, open := u.probe(descriptor); open {
+				u.slots = append(u.slots, s)
+			}
+		}
+		return u.err == nil
+	})
+	u.sort()
+}
+
+func (u *update) sort() {
+	slices.SortFunc(u.slots, func(a, b slot) int { return cmp.Compare(a.descriptor, b.descriptor) })
+}

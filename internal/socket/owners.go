@@ -1,0 +1,232 @@
+package socket
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+)
+
+const (
+	// Thorough updates may take sweepAllowance system calls a census on average,
+	// and save up to sweepSavings. They are what a busy process that we do not watch costs us.
+	sweepAllowance = 128
+	sweepSavings   = 4096
+	// holderMemory is how many censuses an unused holder is kept for.
+	holderMemory = 16
+)
+
+// processKey survives a change of name, user or parent.
+type processKey struct {
+	pid   int
+	start uint64
+}
+
+func keyOf(p service.Process) processKey { return processKey{p.PID, p.StartTicks} }
+
+// owners is what is kept between censuses to tell whose each outbound socket is.
+// An inbound socket needs none of this: it is its listener's.
+type owners struct {
+	byProcess map[processKey]*holder
+	// The sweep goes round the holders for as long as some socket is unexplained.
+	sweepAt, sweepLeft, sweepSpent int
+}
+
+// hunt is a search for the owners of outbound sockets.
+type hunt struct {
+	*round
+	// unowned counts those that have no owner, and fresh those of them not yet looked for.
+	unowned, fresh int
+}
+
+func (c *round) findOwners(ctx context.Context) error {
+	h := &hunt{round: c}
+	for number, e := range c.index.entries {
+		if c.endpoints[e.endpoint].role == Outbound {
+			h.unowned++
+			if c.carried[number].sought = c.before(e.inode).sought; !c.carried[number].sought {
+				h.fresh++
+			}
+		}
+	}
+	if err := h.searchServices(ctx); err != nil {
+		return err
+	}
+	if err := h.searchDatabaseClients(ctx); err != nil {
+		return err
+	}
+	for number := range c.sockets {
+		c.carried[number].sought = c.sockets[number].owner == 0
+	}
+	maps.DeleteFunc(c.owners.byProcess, func(_ processKey, held *holder) bool { return c.rounds-held.round > holderMemory })
+	return nil
+}
+
+// selfNumber is the owner of our own sockets.
+const selfNumber = 1
+
+func (h *hunt) searchServices(ctx context.Context) error {
+	h.enlist(h.snapshot.Self, "")
+	for _, s := range h.snapshot.Services {
+		if s.OtherNetwork {
+			continue
+		}
+		for i, member := range s.Members {
+			// The root is read at once, to learn whether we may.
+			if held := h.enlist(member, s.Name); i == 0 && !held.read {
+				if _, err := h.update(held, false); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if err := h.search(ctx, h.holders); err != nil {
+		return err
+	}
+	return h.sweep(ctx)
+}
+
+// enlist adds a process to this census, with the sockets that it is known to hold.
+func (h *hunt) enlist(p service.Process, serviceName string) *holder {
+	held := h.owners.byProcess[keyOf(p)]
+	if held == nil {
+		held = &holder{process: p, path: procdir.Descriptors(h.ProcPath, p.PID)}
+		h.owners.byProcess[keyOf(p)] = held
+	}
+	h.holders = append(h.holders, held)
+	held.round, held.number, held.service = h.rounds, uint32(len(h.holders)), serviceName
+	h.claim(held)
+	return held
+}
+
+// claim gives a holder its sockets. One that several processes share goes to the first.
+func (h *hunt) claim(held *holder) {
+	held.unsettled = false
+	for i := range held.slots {
+		slot := &held.slots[i]
+		number, inCensus := h.index.find(slot.inode)
+		if !inCensus {
+			if slot.state != settled {
+				slot.state, held.unsettled = unsettled, true
+			}
+			continue
+		}
+		slot.state = counted
+		if h.endpointOf(number).role == Outbound && h.sockets[number].owner == 0 {
+			h.sockets[number].owner = held.number
+			h.unowned--
+			if !h.carried[number].sought {
+				h.fresh--
+			}
+		}
+	}
+}
+
+func (h *hunt) update(held *holder, thorough bool) (cost int, err error) {
+	if cost, err = held.update(thorough); cost > 1 {
+		h.claim(held)
+	}
+	return cost, err
+}
+
+// search updates holders until every new socket has an owner. Those that have
+// visibly changed come first, since they nearly always explain everything.
+func (h *hunt) search(ctx context.Context, holders []*holder) error {
+	var others []*holder
+	for _, held := range holders {
+		if held.read && !held.unsettled {
+			others = append(others, held)
+		} else if h.fresh > 0 || !held.read && h.unowned > 0 {
+			if _, err := h.update(held, false); cmp.Or(err, ctx.Err()) != nil {
+				return cmp.Or(err, ctx.Err())
+			}
+		}
+	}
+	for _, held := range others {
+		if h.fresh == 0 {
+			break
+		}
+		if _, err := h.update(held, false); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// sweep goes once round the holders, thoroughly, after a socket was left unexplained.
+func (h *hunt) sweep(ctx context.Context) error {
+	o := &h.owners
+	o.sweepSpent = max(0, o.sweepSpent-sweepAllowance)
+	if h.fresh > 0 {
+		o.sweepLeft = len(h.holders)
+	}
+	for ; o.sweepLeft > 0 && h.unowned > 0 && o.sweepSpent < sweepSavings && ctx.Err() == nil; o.sweepLeft-- {
+		o.sweepAt = (o.sweepAt + 1) % len(h.holders)
+		cost, err := h.update(h.holders[o.sweepAt], true)
+		if err != nil {
+			return err
+		}
+		o.sweepSpent += cost
+	}
+	return ctx.Err()
+}
+
+// searchDatabaseClients looks for new connections to a watched database among
+// the processes that are in no service and run as the user who made one.
+func (h *hunt) searchDatabaseClients(ctx context.Context) error {
+	if h.Adopt == nil || len(h.databases) == 0 || h.fresh == 0 {
+		return nil
+	}
+	users := map[uint32]bool{}
+	var wanted []int
+	for number := range h.sockets {
+		if s := &h.sockets[number]; s.owner == 0 && h.endpointOf(number).database && !h.carried[number].sought {
+			users[s.uid], wanted = true, append(wanted, number)
+		}
+	}
+	watched := len(h.holders)
+	found := func(number int) bool { return h.sockets[number].owner != 0 }
+	for _, p := range slices.Backward(h.snapshot.Processes) {
+		for len(wanted) > 0 && found(wanted[len(wanted)-1]) {
+			wanted = wanted[:len(wanted)-1]
+		}
+		if len(wanted) == 0 || ctx.Err() != nil {
+			break
+		}
+		if held := h.owners.byProcess[keyOf(p)]; users[p.UID] && (held == nil || held.round != h.rounds) {
+			if _, err := h.update(h.enlist(p, ""), false); err != nil {
+				return err
+			}
+		}
+	}
+	return cmp.Or(ctx.Err(), h.adoptClients(ctx, watched))
+}
+
+// adoptClients makes services of those holders, past the watched ones, that hold a connection to a database.
+func (h *hunt) adoptClients(ctx context.Context, watched int) error {
+	clients := map[service.Process]bool{}
+	for number := range h.sockets {
+		if owner := int(h.sockets[number].owner); owner > watched && h.endpointOf(number).database {
+			clients[h.holders[owner-1].process] = true
+		}
+	}
+	if len(clients) == 0 {
+		return nil
+	}
+	snapshot, err := h.Adopt(ctx, slices.Collect(maps.Keys(clients)))
+	if err != nil {
+		return err
+	}
+	h.snapshot = snapshot
+	for _, s := range snapshot.Services {
+		for _, member := range s.Members {
+			if held := h.owners.byProcess[keyOf(member)]; held != nil {
+				held.service = s.Name
+			}
+		}
+	}
+	return nil
+}
