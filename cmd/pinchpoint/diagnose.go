@@ -14,7 +14,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/query"
 	"github.com/pinchpoint/pinchpoint/internal/recording"
-	"github.com/pinchpoint/pinchpoint/internal/verdict"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 func diagnoseCommand(app *kingpin.Application) command {
@@ -96,11 +96,15 @@ func (f prometheusFlags) diagnose(ctx context.Context, j *judge) error {
 	if err != nil {
 		return err
 	}
-	span, err := verdict.Survey(ctx, remote, j.catalog, from, to)
+	span, err := timeline.Survey(ctx, remote, j.catalog, from, to)
 	if err != nil {
 		return err
 	}
-	return j.judge(ctx, remote, span)
+	run, err := timeline.Open(ctx, remote, j.catalog, span)
+	if err != nil {
+		return err
+	}
+	return j.judge(ctx, run)
 }
 
 func (f prometheusFlags) period(now time.Time) (from, to time.Time, err error) {

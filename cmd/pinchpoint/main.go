@@ -65,6 +65,6 @@ func newApplication(logConfig *promslog.Config) (*kingpin.Application, []command
 	app.HelpFlag.Short('h').Help("Show help, on a command if one is given.")
 	promslogflag.AddFlags(app, logConfig)
 
-	commands := append(liveCommands(app), diagnoseCommand(app), rulesCommand(app))
+	commands := append(liveCommands(app), diagnoseCommand(app), compareCommand(app), rulesCommand(app))
 	return app, commands
 }

@@ -27,8 +27,8 @@ func (c *Catalog) Alerts() []Alert {
 	for _, f := range c.Findings {
 		alerts = append(alerts, Alert{
 			Name: f.AlertName(), Anchor: f.ID, IsFinding: true, Expr: f.Condition, Patience: 1, Severity: f.Severity,
-			Summary: fmt.Sprintf("%s on %s at {{ $labels.host }}: %s.", capitalized(f.Title), subjectTemplate(f.Subject), strings.ReplaceAll(f.Summary, "{value}", f.Unit.template())),
-			Meaning: f.Meaning, Confirm: f.Confirm, Do: capitalized(f.GeneralAdvice()), Dont: "Don't " + f.Dont,
+			Summary: fmt.Sprintf("%s on %s at {{ $labels.host }}: %s.", Capitalized(f.Title), subjectTemplate(f.Subject), strings.ReplaceAll(f.Summary, "{value}", f.Unit.template())),
+			Meaning: f.Meaning, Confirm: f.Confirm, Do: Capitalized(f.GeneralAdvice()), Dont: "Don't " + f.Dont,
 		})
 	}
 	var levels, trends []Alert
@@ -126,9 +126,10 @@ func (f Finding) AlertName() string {
 	var out strings.Builder
 	out.WriteString("Pinchpoint")
 	for word := range strings.SplitSeq(f.ID, "_") {
-		out.WriteString(capitalized(word))
+		out.WriteString(Capitalized(word))
 	}
 	return out.String()
 }
 
-func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+// Capitalized begins a text of the catalog with a capital.
+func Capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

@@ -53,7 +53,7 @@ type Signal struct {
 // New checks the options and returns the catalog.
 func New(opts Options) (*Catalog, error) {
 	c := &Catalog{
-		Signals:   slices.Concat(hostSignals(), serviceSignals(), socketSignals(), threadSignals(), nginxSignals(), poolSignals(), applicationSignals(), databaseSignals(), judgementSignals(), runSignals()),
+		Signals:   slices.Concat(hostSignals(), serviceSignals(), socketSignals(), threadSignals(), nginxSignals(), poolSignals(), applicationSignals(), databaseSignals(), judgementSignals(), runSignals(), sizingSignals()),
 		Findings:  slices.Concat(databaseFindings(), limitFindings(), processFindings(), queueFindings(), networkFindings()),
 		Resources: resources(),
 		parser:    parser.NewParser(parser.Options{}),

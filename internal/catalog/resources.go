@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +20,15 @@ type Resource struct {
 	// Warn is the stem of its early alerts' names, if it has any.
 	Warn string
 }
+
+// Forecast reports whether the resource's use follows the load. A queue stays
+// empty until something else gives out, and memory follows the runtime's habits.
+func (r Resource) Forecast() bool {
+	return !slices.Contains([]string{"accept_queue_full", "queue_at_cap", "memory_pressure"}, r.Finding)
+}
+
+// Averaged reports whether Used is a mean over the window, rather than a reading at an instant.
+func (r Resource) Averaged() bool { return r.Unit == Cores || r.Unit == Ratio }
 
 // UsageSignal has the share in use of every resource, by host, resource and
 // subject, and by service where it has one.
@@ -72,4 +82,10 @@ func usageSignal(all []Resource) Signal {
 		ratios = append(ratios, setLabel(r.WithSubject(fmt.Sprintf("(%s) / (%s)", r.Used, r.Limit)), "resource", r.Name))
 	}
 	return Signal{UsageSignal, "Share in use of everything that has a limit.", "max by (host, service, resource, subject) (" + anyOf(ratios...) + ")"}
+}
+
+// Configured reports whether the limit is a setting of its own. Pools are
+// compared by their size, and the others here have no one owner to set them.
+func (r Resource) Configured() bool {
+	return !slices.Contains([]string{"hot_thread", "port_exhaustion", "pool_too_small", "worker_pool_exhausted"}, r.Finding)
 }

@@ -48,6 +48,14 @@ func (s TrafficSource) Latency(q float64) string {
 	return quantile(q, s.histogram, "", s.narrow)
 }
 
+// InFlight is the mean number of requests under way, or "" if the source has no times.
+func (s TrafficSource) InFlight() string {
+	if s.histogram == "" {
+		return ""
+	}
+	return "sum(" + total(s.narrow(sumRate(s.histogram)), "service") + ")"
+}
+
 // TrafficSources are in order of their nearness to the client.
 func TrafficSources() []TrafficSource {
 	counter := func(expr string) string { return total(expr, "service, server, log, status, code") }

@@ -27,7 +27,7 @@ func (c *Catalog) indexMetrics() {
 
 // Expressions lists every expression that may be evaluated on a recording.
 func (c *Catalog) Expressions() []string {
-	all := []string{Load, TargetsDown}
+	all := append(SizingExpressions(), Load, TargetsDown)
 	for _, signal := range c.Signals {
 		all = append(all, signal.Expr)
 	}
@@ -41,7 +41,7 @@ func (c *Catalog) Expressions() []string {
 		all = append(all, resource.Used, resource.Limit)
 	}
 	for _, source := range TrafficSources() {
-		all = append(all, source.Requests, source.Errors, source.Latency(0.5))
+		all = append(all, source.Requests, source.Errors, source.InFlight(), source.Latency(0.5))
 	}
 	for _, level := range RestingLevels() {
 		all = append(all, level.Expr)

@@ -3,23 +3,18 @@ package report
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 	"github.com/pinchpoint/pinchpoint/internal/verdict"
 )
 
-const (
-	// maxLines is the most lines of one query that a chart shows. The highest are kept.
-	maxLines        = 8
-	parallelQueries = 4
-)
+// maxLines is the most lines of one query that a chart shows. The highest are kept.
+const maxLines = 8
 
 type section struct {
 	Title  string
@@ -42,9 +37,11 @@ type chart struct {
 
 	Unit catalog.Unit `json:"unit"`
 	// XLabel names the horizontal axis. Without it, that is the time since the load began.
-	XLabel string  `json:"xLabel,omitempty"`
-	X      numbers `json:"x"`
-	Lines  []line  `json:"lines"`
+	XLabel string `json:"xLabel,omitempty"`
+	// Mark is a place on that axis to draw a line at, such as the knee.
+	Mark  *float64 `json:"mark,omitempty"`
+	X     numbers  `json:"x"`
+	Lines []line   `json:"lines"`
 }
 
 type line struct {
@@ -69,7 +66,7 @@ func (n numbers) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if math.IsNaN(value) || math.IsInf(value, 0) {
+		if !timeline.Finite(value) {
 			out = append(out, "null"...)
 		} else {
 			out = strconv.AppendFloat(out, value, 'g', 6, 64)
@@ -79,14 +76,11 @@ func (n numbers) MarshalJSON() ([]byte, error) {
 }
 
 // chartsOf draws each graph of the dashboards once, and leaves out those with no data.
-func chartsOf(ctx context.Context, querier query.Querier, cat *catalog.Catalog, result *verdict.Result) ([]section, chartData, error) {
-	d := drawer{querier: querier, catalog: cat, result: result}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelQueries)
+func chartsOf(ctx context.Context, run *timeline.Run) ([]section, error) {
 	var sections []section
 	drawn := map[string]bool{}
-	for i, dashboard := range cat.Dashboards() {
-		if dashboard.Fleet && len(result.Hosts) < 2 {
+	for i, dashboard := range run.Catalog.Dashboards() {
+		if dashboard.Fleet && len(run.System.Hosts()) < 2 {
 			continue
 		}
 		for _, row := range dashboard.Rows {
@@ -99,19 +93,16 @@ func chartsOf(ctx context.Context, querier query.Querier, cat *catalog.Catalog, 
 					continue
 				}
 				drawn[panel.Title] = true
-				c := &chart{Title: panel.Title, Help: panel.Help, Wide: panel.Kind == catalog.WideGraph, Unit: panel.Unit}
+				c, err := draw(ctx, run, panel)
+				if err != nil {
+					return nil, err
+				}
 				s.Charts = append(s.Charts, c)
-				group.Go(func() error { return d.draw(ctx, c, panel) })
 			}
 			sections = append(sections, s)
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return nil, chartData{}, err
-	}
-	sections, data := indexed(sections)
-	data.Bands = bandsOf(result)
-	return sections, data, nil
+	return sections, nil
 }
 
 // indexed drops what is empty, and numbers the charts that are left.
@@ -140,50 +131,34 @@ func bandsOf(result *verdict.Result) []band {
 	return bands
 }
 
-type drawer struct {
-	querier query.Querier
-	catalog *catalog.Catalog
-	result  *verdict.Result
-}
-
-func (d drawer) draw(ctx context.Context, c *chart, panel catalog.Panel) error {
-	span := d.result.Span
-	grid := span.Range()
-	for i := range grid.Len() {
-		c.X = append(c.X, span.Sampled(i).Sub(span.Load().Start).Seconds())
+func draw(ctx context.Context, run *timeline.Run, panel catalog.Panel) (*chart, error) {
+	c := &chart{Title: panel.Title, Help: panel.Help, Wide: panel.Kind == catalog.WideGraph, Unit: panel.Unit}
+	for i := range run.Grid.Len() {
+		c.X = append(c.X, run.Span.Sampled(i).Sub(run.Span.Load().Start).Seconds())
 	}
+	var exprs []string
 	for _, q := range panel.Queries {
-		all, err := d.catalog.Query(ctx, d.querier, q.ForAllServices(), span.Window(), grid)
-		if err != nil {
-			return err
-		}
-		slices.SortStableFunc(all, func(a, b query.Series) int { return cmp.Compare(peak(b.Values), peak(a.Values)) })
+		exprs = append(exprs, q.ForAllServices())
+	}
+	if err := run.Fetch(ctx, exprs...); err != nil {
+		return nil, err
+	}
+	for i, q := range panel.Queries {
+		all := slices.SortedStableFunc(slices.Values(run.Series(exprs[i])), func(a, b query.Series) int {
+			return cmp.Compare(timeline.Peak(b.Values), timeline.Peak(a.Values))
+		})
 		// Beside lines that show something, those that stay at zero only crowd the legend.
-		if flat := slices.IndexFunc(all, func(s query.Series) bool { return peak(s.Values) == 0 }); flat >= 0 && len(all) > 2 {
+		if flat := slices.IndexFunc(all, func(s query.Series) bool { return timeline.Peak(s.Values) == 0 }); flat >= 0 && len(all) > 2 {
 			all = all[:max(flat, 1)]
 		}
 		c.Hidden += max(0, len(all)-maxLines)
 		for _, series := range all[:min(len(all), maxLines)] {
-			c.Lines = append(c.Lines, line{Name: d.legend(q, series), Limit: q.Style == catalog.Limit, SecondAxis: q.Style == catalog.SecondAxis, Values: series.Values})
+			name, _ := catalog.Render(q.Legend, func(label string) (string, bool) { return series.Labels[label], true })
+			if len(run.System.Hosts()) > 1 && !strings.Contains(q.Legend, "{host}") {
+				name += " @" + series.Labels["host"]
+			}
+			c.Lines = append(c.Lines, line{Name: name, Limit: q.Style == catalog.Limit, SecondAxis: q.Style == catalog.SecondAxis, Values: series.Values})
 		}
 	}
-	return nil
-}
-
-func (d drawer) legend(q catalog.PanelQuery, series query.Series) string {
-	name, _ := catalog.Render(q.Legend, func(label string) (string, bool) { return series.Labels[label], true })
-	if len(d.result.Hosts) > 1 && !strings.Contains(q.Legend, "{host}") {
-		name += " @" + series.Labels["host"]
-	}
-	return name
-}
-
-func peak(values []float64) float64 {
-	highest := 0.0
-	for _, value := range values {
-		if value > highest {
-			highest = value
-		}
-	}
-	return highest
+	return c, nil
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pinchpoint/pinchpoint/internal/catalog"
-	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/compare"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 	"github.com/pinchpoint/pinchpoint/internal/verdict"
 )
 
@@ -26,15 +26,31 @@ type page struct {
 }
 
 // Write writes the verdict, the request's path and the dashboards' panels.
-func Write(ctx context.Context, w io.Writer, querier query.Querier, cat *catalog.Catalog, result *verdict.Result) error {
-	sections, data, err := chartsOf(ctx, querier, cat, result)
+func Write(ctx context.Context, w io.Writer, run *timeline.Run, result *verdict.Result) error {
+	sections, err := chartsOf(ctx, run)
 	if err != nil {
 		return err
 	}
-	return render(w, "run.html.tmpl", page{Result: result, Stages: stagesOf(result), Sections: sections, Data: data})
+	content := page{Result: result, Stages: stagesOf(result)}
+	content.Sections, content.Data = indexed(append([]section{curveSection(result.Outlook)}, sections...))
+	content.Data.Bands = bandsOf(result)
+	return render(w, "run.html.tmpl", content)
 }
 
-func render(w io.Writer, name string, content any) error {
+type comparisonPage struct {
+	*compare.Result
+	Sections []section
+	Data     chartData
+}
+
+// WriteComparison writes what each step between runs did, the table, and a sweep's plot.
+func WriteComparison(w io.Writer, result *compare.Result) error {
+	content := comparisonPage{Result: result}
+	content.Sections, content.Data = indexed([]section{sweepSection(result.Sweep)})
+	return render(w, "compare.html.tmpl", content)
+}
+
+func render[Page page | comparisonPage](w io.Writer, name string, content Page) error {
 	pages, err := template.New("").Funcs(template.FuncMap{
 		"style":  asset[template.CSS],
 		"script": asset[template.JS],

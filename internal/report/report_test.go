@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
-	"github.com/pinchpoint/pinchpoint/internal/query"
 	"github.com/pinchpoint/pinchpoint/internal/recording/recordingtest"
 	"github.com/pinchpoint/pinchpoint/internal/verdict"
 )
@@ -25,18 +24,13 @@ func hostileReport(t *testing.T) string {
 		_service_fd_headroom{service="NAME"} 900 0
 		_listener_queue_limit{service="NAME",listener="[::]:80"} 16
 		_listener_queue_length{service="NAME",listener="[::]:80"} 0 17`, "NAME", hostileName))
-	run := script.Load(t)
-	cat, err := catalog.New(catalog.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	engine := query.NewEngine(run, run.Interval)
-	result, err := verdict.Analyze(t.Context(), engine, cat, verdict.Span{Start: run.Start, End: run.End, LoadStart: run.LoadStart, LoadEnd: run.LoadEnd, Interval: run.Interval})
+	run := script.Open(t, catalog.Options{})
+	result, err := verdict.Analyze(t.Context(), run, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var page strings.Builder
-	if err := Write(t.Context(), &page, engine, cat, result); err != nil {
+	if err := Write(t.Context(), &page, run, result); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()

@@ -16,8 +16,8 @@ const maxNamed = 3
 func (e *evaluator) blindSpots() []Remark {
 	subjects := map[string][]string{}
 	note := func(expr string, describe func(labels map[string]string) (what, subject string)) {
-		for _, series := range e.series(expr) {
-			if 2*len(e.present(series)) > e.end-e.first {
+		for _, series := range e.Series(expr) {
+			if 2*len(e.Present(series)) > e.End-e.First {
 				what, subject := describe(series.Labels)
 				subjects[what] = append(subjects[what], subject)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // minSamples is how many samples in a row make a finding, rather than noise.
@@ -20,7 +21,7 @@ type episode struct {
 	labels map[string]string
 	// steps are the steps of the load at which it held, in order.
 	steps []int
-	node  node
+	node  timeline.Node
 	// preexisting is set when it held before the load began.
 	preexisting bool
 	conclusive  bool
@@ -31,17 +32,17 @@ func (ep *episode) subject() string { return catalog.RenderLabels(ep.Subject, ep
 func (ep *episode) isCause() bool   { return ep.conclusive && ep.explainedBy == nil }
 
 // episodes returns the findings that held long enough to count.
-func (e *evaluator) episodes(system *topology) []*episode {
+func (e *evaluator) episodes() []*episode {
 	var found []*episode
-	for rank, finding := range e.catalog.Findings {
-		for _, series := range e.series(finding.Condition) {
-			steps := e.present(series)
+	for rank, finding := range e.Catalog.Findings {
+		for _, series := range e.Series(finding.Condition) {
+			steps := e.Present(series)
 			if !e.heldLongEnough(steps, finding.Sustained) {
 				continue
 			}
 			ep := &episode{
-				Finding: finding, rank: rank, labels: series.Labels, steps: steps, node: system.locate(series.Labels),
-				preexisting: e.first > 0 && !math.IsNaN(series.Values[e.first-1]),
+				Finding: finding, rank: rank, labels: series.Labels, steps: steps, node: e.System.Locate(series.Labels),
+				preexisting: e.First > 0 && !math.IsNaN(series.Values[e.First-1]),
 			}
 			ep.conclusive = !finding.Symptom && (finding.Conclusive == "" || e.mostlyHolds(finding.Conclusive, ep))
 			found = append(found, ep)
@@ -51,21 +52,21 @@ func (e *evaluator) episodes(system *topology) []*episode {
 }
 
 func (e *evaluator) heldLongEnough(steps []int, sustained bool) bool {
-	needed := minSamples * e.span.Interval
+	needed := minSamples * e.Span.Interval
 	if sustained {
-		needed = e.span.Window() + e.span.Interval
+		needed = e.Span.Window() + e.Span.Interval
 	}
-	long := func(count int) bool { return time.Duration(count)*e.grid.Step >= needed }
+	long := func(count int) bool { return time.Duration(count)*e.Grid.Step >= needed }
 	// A condition near its threshold flickers, and still counts if it holds for much of the load.
-	if long(len(steps)) && 3*len(steps) >= e.end-e.first {
+	if long(len(steps)) && 3*len(steps) >= e.End-e.First {
 		return true
 	}
 	return slices.ContainsFunc(runs(steps), func(run []int) bool { return long(len(run)) })
 }
 
 func (e *evaluator) mostlyHolds(expr string, ep *episode) bool {
-	return slices.ContainsFunc(e.series(expr), func(series query.Series) bool {
-		return agreement(series.Labels, ep.labels) >= 0 && 2*len(valuesAt(series, ep.steps)) > len(ep.steps)
+	return slices.ContainsFunc(e.Series(expr), func(series query.Series) bool {
+		return timeline.Agreement(series.Labels, ep.labels) >= 0 && 2*len(timeline.ValuesAt(series, ep.steps)) > len(ep.steps)
 	})
 }
 
@@ -83,25 +84,15 @@ func runs(steps []int) [][]int {
 }
 
 // periods gives each step the time since the one before it, within the load.
-func (e *evaluator) periods(steps []int) []Period {
-	load := e.span.Load()
-	var periods []Period
+func (e *evaluator) periods(steps []int) []timeline.Period {
+	load := e.Span.Load()
+	var periods []timeline.Period
 	for _, run := range runs(steps) {
-		period := Period{Start: e.span.Sampled(run[0] - 1), End: e.span.Sampled(run[len(run)-1])}
+		period := timeline.Period{Start: e.Span.Sampled(run[0] - 1), End: e.Span.Sampled(run[len(run)-1])}
 		if period.Start.Before(load.Start) {
 			period.Start = load.Start
 		}
 		periods = append(periods, period)
 	}
 	return periods
-}
-
-func valuesAt(series query.Series, steps []int) []float64 {
-	var values []float64
-	for _, step := range steps {
-		if finite(series.Values[step]) {
-			values = append(values, series.Values[step])
-		}
-	}
-	return values
 }

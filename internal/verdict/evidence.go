@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // maxRepeats bounds an evidence text that is written once for each series.
@@ -16,7 +17,6 @@ const maxRepeats = 3
 // witness fills in a finding's texts from its measures.
 type witness struct {
 	*evaluator
-	system  *topology
 	episode *episode
 	// summary reduces a measure's values at the episode's steps to one.
 	summary func([]float64) float64
@@ -24,11 +24,9 @@ type witness struct {
 	quoted map[string]float64
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
 // describe turns an episode into what the user is shown.
-func (e *evaluator) describe(ep *episode, system *topology) Finding {
-	w := witness{evaluator: e, system: system, episode: ep, summary: median, quoted: map[string]float64{}}
+func (e *evaluator) describe(ep *episode) Finding {
+	w := witness{evaluator: e, episode: ep, summary: timeline.Median, quoted: map[string]float64{}}
 	finding := Finding{
 		ID: ep.ID, Title: ep.Title, Subject: ep.subject(), Role: Symptom, Layer: ep.Layer, Host: ep.labels["host"],
 		Periods: e.periods(ep.steps), Evidence: []string{}, Measures: w.quoted, Dont: ep.Dont,
@@ -50,8 +48,8 @@ func (e *evaluator) describe(ep *episode, system *topology) Finding {
 }
 
 // ruledOut names a clear finding, with the worst that any subject reached during the load.
-func (e *evaluator) ruledOut(finding catalog.Finding, system *topology) (string, bool) {
-	w := witness{evaluator: e, system: system, episode: &episode{Finding: finding, steps: e.loadSteps()}, summary: slices.Max[[]float64], quoted: map[string]float64{}}
+func (e *evaluator) ruledOut(finding catalog.Finding) (string, bool) {
+	w := witness{evaluator: e, episode: &episode{Finding: finding, steps: e.LoadSteps()}, summary: slices.Max[[]float64], quoted: map[string]float64{}}
 	return w.sentence(finding.RuledOut, map[string]string{})
 }
 
@@ -89,12 +87,12 @@ func (w witness) sentence(template string, labels map[string]string) (string, bo
 		var value float64
 		switch part {
 		case "":
-			value = w.summary(valuesAt(series, w.episode.steps))
+			value = w.summary(timeline.ValuesAt(series, w.episode.steps))
 		case "before":
-			if w.first == 0 || !finite(series.Values[w.first-1]) {
+			if w.First == 0 || !timeline.Finite(series.Values[w.First-1]) {
 				return "", false
 			}
-			value = series.Values[w.first-1]
+			value = series.Values[w.First-1]
 		default:
 			return series.Labels[part], series.Labels[part] != ""
 		}
@@ -117,9 +115,9 @@ func (w witness) candidates(name string, scope map[string]string) []query.Series
 		total float64
 	}
 	var found []scored
-	for _, series := range w.series(w.measure(name).Expr) {
+	for _, series := range w.Series(w.measure(name).Expr) {
 		candidate := scored{Series: series, fit: w.fit(series.Labels, scope)}
-		values := valuesAt(series, w.episode.steps)
+		values := timeline.ValuesAt(series, w.episode.steps)
 		for _, value := range values {
 			candidate.total += value
 		}
@@ -138,10 +136,10 @@ func (w witness) candidates(name string, scope map[string]string) []query.Series
 func (w witness) fit(labels, scope map[string]string) int {
 	address := labels["calls"]
 	if address == "" || scope["calls"] != "" {
-		return agreement(labels, scope)
+		return timeline.Agreement(labels, scope)
 	}
 	// A caller may be on any host, and is of another service.
-	if w.system.resolve(labels["host"], address) != w.episode.node {
+	if w.System.Resolve(labels["host"], address) != w.episode.node {
 		return -1
 	}
 	return 0

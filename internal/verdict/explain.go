@@ -3,11 +3,13 @@ package verdict
 import (
 	"cmp"
 	"slices"
+
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // explain links each episode to the one that accounts for it, if any. Slack is
 // how many steps apart a cause and its symptom may be seen, since a rate lags a gauge.
-func explain(episodes []*episode, system *topology, slack int) {
+func explain(episodes []*episode, system *timeline.Topology, slack int) {
 	for _, symptom := range episodes {
 		var causes []*episode
 		for _, cause := range episodes {
@@ -24,12 +26,12 @@ func explain(episodes []*episode, system *topology, slack int) {
 	}
 }
 
-func accountsFor(cause, symptom *episode, system *topology) bool {
-	if cause.node == symptom.node || cause.HostWide && cause.node.host == symptom.node.host {
+func accountsFor(cause, symptom *episode, system *timeline.Topology) bool {
+	if cause.node == symptom.node || cause.HostWide && cause.node.Host == symptom.node.Host {
 		return slices.Contains(cause.Overrides, symptom.ID)
 	}
-	return slices.Contains(cause.Explains, symptom.ID) && system.reaches(symptom.node, cause.node) ||
-		slices.Contains(cause.Floods, symptom.ID) && system.reaches(cause.node, symptom.node)
+	return slices.Contains(cause.Explains, symptom.ID) && system.Reaches(symptom.node, cause.node) ||
+		slices.Contains(cause.Floods, symptom.ID) && system.Reaches(cause.node, symptom.node)
 }
 
 // follows reports whether ep is already a symptom of origin. Services that call
@@ -59,7 +61,7 @@ func overlap(symptom *episode, causes []*episode, slack int) int {
 }
 
 // rank puts causes before symptoms, those on the load's path first, and then the longest.
-func rank(episodes []*episode, system *topology) {
+func rank(episodes []*episode, system *timeline.Topology) {
 	last := func(b bool) int {
 		if b {
 			return 1
@@ -69,7 +71,7 @@ func rank(episodes []*episode, system *topology) {
 	slices.SortStableFunc(episodes, func(a, b *episode) int {
 		return cmp.Or(
 			cmp.Compare(last(!a.isCause()), last(!b.isCause())),
-			cmp.Compare(last(system.offPath(a.node)), last(system.offPath(b.node))),
+			cmp.Compare(last(system.OffPath(a.node)), last(system.OffPath(b.node))),
 			cmp.Compare(len(b.steps), len(a.steps)),
 			cmp.Compare(a.rank, b.rank),
 			cmp.Compare(a.subject(), b.subject()),

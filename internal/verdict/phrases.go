@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // Label introduces the verdict.
@@ -33,7 +34,7 @@ func (r *Result) Symptoms() []Finding {
 
 // Name is a finding's title and subject, with its host if the run has several.
 func (r *Result) Name(f Finding) string {
-	if f.Role == "" || f.Subject == loadService {
+	if f.Role == "" || f.Subject == timeline.LoadService {
 		return f.Title
 	}
 	name := f.Title + " on " + f.Subject

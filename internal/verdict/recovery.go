@@ -3,28 +3,33 @@ package verdict
 import (
 	"context"
 	"math"
+	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
+
+// minCoolDown is the least time that a system is given to come to rest.
+const minCoolDown = 2 * time.Second
 
 // recovery compares the last sample with the last one before the load.
 func (e *evaluator) recovery(ctx context.Context) (*Recovery, error) {
-	last := e.grid.Len() - 1
-	if e.first == 0 || e.span.LoadEnd.IsZero() || last < e.end {
+	last := e.Grid.Len() - 1
+	if e.First == 0 || e.Span.LoadEnd.IsZero() || e.Span.End.Sub(e.Span.LoadEnd) < minCoolDown || last < e.End {
 		return nil, nil
 	}
 	recovery := &Recovery{Lingering: []Lingering{}}
 	compared := false
 	for _, level := range catalog.RestingLevels() {
-		if err := e.fetch(ctx, level.Expr); err != nil {
+		if err := e.Fetch(ctx, level.Expr); err != nil {
 			return nil, err
 		}
-		for _, series := range e.series(level.Expr) {
-			before, after := series.Values[e.first-1], series.Values[last]
+		for _, series := range e.Series(level.Expr) {
+			before, after := series.Values[e.First-1], series.Values[last]
 			if math.IsNaN(before) {
 				before = 0 // a pool or a database may have no series until it is used
 			}
-			compared = compared || finite(after)
+			compared = compared || timeline.Finite(after)
 			if after > before+level.Slack {
 				recovery.Lingering = append(recovery.Lingering, Lingering{What: catalog.RenderLabels(level.What, series.Labels), Before: before, After: after})
 			}

@@ -1,9 +1,9 @@
 package verdict
 
 import (
-	"time"
-
+	"github.com/pinchpoint/pinchpoint/internal/capacity"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // The verdicts that are not findings.
@@ -34,8 +34,9 @@ type Result struct {
 	// Traffic is nil when no source counts requests.
 	Traffic *Traffic `json:"traffic,omitempty"`
 	// Recovery is nil when the run has no baseline or no cool-down.
-	Recovery *Recovery `json:"recovery,omitempty"`
-	Span     Span      `json:"span"`
+	Recovery *Recovery     `json:"recovery,omitempty"`
+	Span     timeline.Span `json:"span"`
+	*capacity.Outlook
 	// Hosts are those whose listeners were seen.
 	Hosts []string `json:"hosts"`
 }
@@ -51,9 +52,9 @@ type Finding struct {
 	// ExplainedBy is set for a symptom whose cause was seen.
 	ExplainedBy *Reference `json:"explained_by,omitempty"`
 	// Periods are when it held, oldest first.
-	Periods     []Period `json:"periods,omitempty"`
-	HeldSeconds float64  `json:"held_seconds,omitempty"`
-	Evidence    []string `json:"evidence"`
+	Periods     []timeline.Period `json:"periods,omitempty"`
+	HeldSeconds float64           `json:"held_seconds,omitempty"`
+	Evidence    []string          `json:"evidence"`
 	// Measures are the numbers in the evidence, in base units.
 	Measures map[string]float64 `json:"measures,omitempty"`
 	Do       string             `json:"do,omitempty"`
@@ -64,12 +65,6 @@ type Finding struct {
 type Reference struct {
 	ID      string `json:"id"`
 	Subject string `json:"subject"`
-}
-
-// Period is a stretch of time.
-type Period struct {
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end"`
 }
 
 // Remark says of a finding that it was clear, or could not be judged.

@@ -45,6 +45,8 @@ func WriteText(w io.Writer, r *Result, colour bool) error {
 	p.list("Afterwards", ";", r.Recovery.Phrases())
 	p.list("Ruled out", ",", Texts(r.RuledOut))
 	p.list("Not seen", ";", Texts(r.NotSeen))
+	p.paragraphs("Headroom", r.ForecastPhrases())
+	p.paragraphs("Budget", r.BudgetPhrases())
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -76,10 +78,22 @@ func (p *printer) list(label, separator string, items []string) {
 	for i := range len(items) - 1 {
 		items[i] += separator
 	}
-	p.wrap(p.styled(bold, fmt.Sprintf("%-*s", labelWidth, label+":")), labelWidth, items)
+	p.wrap(p.label(label), labelWidth, items)
 }
 
-// wrap writes pieces after a prefix that is indent columns wide, and breaks lines only between them.
+func (p *printer) paragraphs(label string, texts []string) {
+	prefix := p.label(label)
+	for _, text := range texts {
+		p.wrap(prefix, labelWidth+2, strings.Fields(text))
+		prefix = strings.Repeat(" ", labelWidth)
+	}
+}
+
+func (p *printer) label(text string) string {
+	return p.styled(bold, fmt.Sprintf("%-*s", labelWidth, text+":"))
+}
+
+// wrap writes pieces after a prefix, breaks lines only between them, and indents those that follow.
 func (p *printer) wrap(prefix string, indent int, pieces []string) {
 	p.WriteString(prefix)
 	column := indent

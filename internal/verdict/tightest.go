@@ -9,12 +9,13 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // Tightest names the resource that is nearest its limit at one instant, or returns "".
 func Tightest(ctx context.Context, querier query.Querier, cat *catalog.Catalog, at time.Time, interval time.Duration) (string, error) {
 	series, err := cat.Query(ctx, querier, catalog.UsageSignal, catalog.SamplesPerWindow*interval, query.Range{Start: at, End: at, Step: interval})
-	series = slices.DeleteFunc(series, func(s query.Series) bool { return !finite(s.Values[0]) })
+	series = slices.DeleteFunc(series, func(s query.Series) bool { return !timeline.Finite(s.Values[0]) })
 	if err != nil || len(series) == 0 {
 		return "", err
 	}

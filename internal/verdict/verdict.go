@@ -3,42 +3,41 @@ package verdict
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/capacity"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
-	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
-// Analyze judges a run.
-func Analyze(ctx context.Context, querier query.Querier, cat *catalog.Catalog, span Span) (*Result, error) {
-	if span.Interval <= 0 || span.End.Before(span.Start) {
-		return nil, errors.New("the run has no samples to judge")
-	}
-	e := newEvaluator(querier, cat, span)
-	exprs := []string{catalog.Load, catalog.Listeners, catalog.Calls, catalog.Blind, catalog.TargetsDown}
-	for _, finding := range cat.Findings {
+// evaluator judges one run.
+type evaluator struct{ *timeline.Run }
+
+// Analyze judges a run, and sizes its pools for targetRate unless that is 0.
+func Analyze(ctx context.Context, run *timeline.Run, targetRate float64) (*Result, error) {
+	e, span := &evaluator{run}, run.Span
+	exprs := []string{catalog.Load, catalog.Blind, catalog.TargetsDown}
+	for _, finding := range e.Catalog.Findings {
 		exprs = append(exprs, finding.Condition, finding.Inputs, finding.Conclusive)
 	}
-	if err := e.fetch(ctx, exprs...); err != nil {
+	if err := e.Fetch(ctx, exprs...); err != nil {
 		return nil, err
 	}
-	system := newTopology(e.series(catalog.Listeners), e.series(catalog.Calls))
-	episodes := e.episodes(system)
-	explain(episodes, system, int(span.Window()/e.grid.Step))
-	rank(episodes, system)
+	episodes := e.episodes()
+	explain(episodes, e.System, int(span.Window()/e.Grid.Step))
+	rank(episodes, e.System)
 
-	result := &Result{Span: span, Hosts: system.hosts(), Findings: []Finding{}, RuledOut: []Remark{}, NotSeen: []Remark{}}
+	result := &Result{Span: span, Hosts: e.System.Hosts(), Findings: []Finding{}, RuledOut: []Remark{}, NotSeen: []Remark{}}
 	for _, ep := range episodes {
 		if err := e.fetchMeasures(ctx, ep.Finding, append(slices.Clip(ep.Evidence), ep.Do)...); err != nil {
 			return nil, err
 		}
-		result.Findings = append(result.Findings, e.describe(ep, system))
+		result.Findings = append(result.Findings, e.describe(ep))
 	}
-	if err := e.accountForTheRest(ctx, result, system); err != nil {
+	if err := e.accountForTheRest(ctx, result); err != nil {
 		return nil, err
 	}
 	var err error
@@ -48,7 +47,10 @@ func Analyze(ctx context.Context, querier query.Querier, cat *catalog.Catalog, s
 	if result.Recovery, err = e.recovery(ctx); err != nil {
 		return nil, err
 	}
-	result.Verdict = e.decide(result, episodes, system)
+	if result.Outlook, err = capacity.Analyze(ctx, run, targetRate); err != nil {
+		return nil, err
+	}
+	result.Verdict = e.decide(result, episodes)
 	return result, nil
 }
 
@@ -61,14 +63,25 @@ func (e *evaluator) fetchMeasures(ctx context.Context, finding catalog.Finding, 
 			exprs = append(exprs, measure.Expr)
 		}
 	}
-	return e.fetch(ctx, exprs...)
+	return e.Fetch(ctx, exprs...)
+}
+
+// coverage is the share of the load's steps at which expr has any series.
+func (e *evaluator) coverage(expr string) float64 {
+	covered := map[int]bool{}
+	for _, series := range e.Series(expr) {
+		for _, step := range e.Present(series) {
+			covered[step] = true
+		}
+	}
+	return float64(len(covered)) / float64(max(1, e.End-e.First))
 }
 
 func (e *evaluator) known(finding catalog.Finding) bool { return e.coverage(finding.Inputs) >= 0.5 }
 
 // accountForTheRest sorts the findings that did not hold into clear and unknown.
-func (e *evaluator) accountForTheRest(ctx context.Context, result *Result, system *topology) error {
-	for _, finding := range e.catalog.Findings {
+func (e *evaluator) accountForTheRest(ctx context.Context, result *Result) error {
+	for _, finding := range e.Catalog.Findings {
 		switch {
 		case slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.ID == finding.ID }):
 		case !e.known(finding):
@@ -79,7 +92,7 @@ func (e *evaluator) accountForTheRest(ctx context.Context, result *Result, syste
 			if err := e.fetchMeasures(ctx, finding, finding.RuledOut); err != nil {
 				return err
 			}
-			if text, ok := e.ruledOut(finding, system); ok {
+			if text, ok := e.ruledOut(finding); ok {
 				result.RuledOut = append(result.RuledOut, Remark{ID: finding.ID, Layer: finding.Layer, Text: text})
 			}
 		}
@@ -89,9 +102,9 @@ func (e *evaluator) accountForTheRest(ctx context.Context, result *Result, syste
 }
 
 // decide gives the verdict. Episodes are ranked, and in step with the result's findings.
-func (e *evaluator) decide(result *Result, episodes []*episode, system *topology) Finding {
+func (e *evaluator) decide(result *Result, episodes []*episode) Finding {
 	// Trouble that was there before the load, in a service that the load never reaches, is only reported.
-	relevant := func(ep *episode) bool { return !ep.preexisting || !system.offPath(ep.node) }
+	relevant := func(ep *episode) bool { return !ep.preexisting || !e.System.OffPath(ep.node) }
 	if i := slices.IndexFunc(episodes, func(ep *episode) bool { return ep.isCause() && relevant(ep) }); i >= 0 {
 		return result.Findings[i]
 	}
@@ -102,11 +115,11 @@ func (e *evaluator) decide(result *Result, episodes []*episode, system *topology
 		return verdict
 	}
 	switch {
-	case time.Duration(e.end-e.first)*e.grid.Step < minSamples*e.span.Interval:
-		return inconclusive("the load was too short to judge", fmt.Sprintf("It must last for %v or more.", 2*catalog.SamplesPerWindow*e.span.Interval))
+	case time.Duration(e.End-e.First)*e.Grid.Step < minSamples*e.Span.Interval:
+		return inconclusive("the load was too short to judge", fmt.Sprintf("It must last for %v or more.", 2*catalog.SamplesPerWindow*e.Span.Interval))
 	case e.coverage(catalog.Listeners) < 0.5:
 		return inconclusive("no listening socket was seen", "Without the servers' sockets, a queue could not have been noticed.")
-	case len(e.seenDuringLoad(catalog.Load)) == 0 && result.Traffic == nil:
+	case e.coverage(catalog.Load) == 0 && result.Traffic == nil:
 		return inconclusive("no load was seen", "No watched service got connections or requests. Check that the load reaches this host and network namespace.")
 	}
 	return Finding{ID: None, Title: "there was load, and nothing queued", Evidence: []string{}}
@@ -120,7 +133,7 @@ func inconclusive(title string, evidence ...string) Finding {
 func (e *evaluator) nextStep(queue *episode, notSeen []Remark) string {
 	var missing []Remark
 	for _, remark := range notSeen {
-		finding, ok := e.catalog.Finding(remark.ID)
+		finding, ok := e.Catalog.Finding(remark.ID)
 		if ok && slices.Contains(slices.Concat(finding.Overrides, finding.Explains), queue.ID) {
 			missing = append(missing, remark)
 		}

@@ -11,7 +11,6 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
-	"github.com/pinchpoint/pinchpoint/internal/query"
 	"github.com/pinchpoint/pinchpoint/internal/recording/recordingtest"
 )
 
@@ -58,13 +57,7 @@ func bouncer(acquisitions string) string {
 
 func analyze(t testing.TB, script *recordingtest.Script, opts catalog.Options) *Result {
 	t.Helper()
-	cat, err := catalog.New(opts)
-	if err != nil {
-		t.Fatal(err)
-	}
-	run := script.Load(t)
-	span := Span{Start: run.Start, End: run.End, LoadStart: run.LoadStart, LoadEnd: run.LoadEnd, Interval: run.Interval}
-	result, err := Analyze(t.Context(), query.NewEngine(run, run.Interval), cat, span)
+	result, err := Analyze(t.Context(), script.Open(t, opts), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -195,6 +188,11 @@ Not seen:   the database (add --postgres.dsn, with a role that has pg_monitor);
             thread waits (run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH);
             application pools (add --scrape=URL); application queues (add --scrape=URL);
             sockets (~pinchpoint check~ says why); thread waits of api (see ~pinchpoint check~)
+Headroom:   pool slots of pgbouncer/shop (10 of 10): reached in this run.
+            cores of web (1.24 of 4): at 3.4x this load (2.4x to 4.8x), 101 requests/s.
+            descriptors of api (492 of 4096): at 9.0x this load (6.2x to 13x), 270 requests/s.
+            A steady load gives only baseline and plateau to go on; a ramp forecasts better.
+Budget:     pgbouncer/shop has 10 slots; rate x hold time asks for 10 at the peak (it was full).
 `, "~", "`")
 	if diff := gocmp.Diff(want, text.String()); diff != "" {
 		t.Error(diff)

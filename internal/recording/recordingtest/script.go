@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/recording"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 const (
@@ -116,12 +118,20 @@ func (s *Script) Bytes(t testing.TB) []byte {
 	return out.Bytes()
 }
 
-// Load records the run and loads it whole.
-func (s *Script) Load(t testing.TB) *recording.Recording {
+// Open records the run and opens it for analysis.
+func (s *Script) Open(t testing.TB, opts catalog.Options) *timeline.Run {
 	t.Helper()
-	loaded, err := recording.Load(bytes.NewReader(s.Bytes(t)), func(string) bool { return true })
+	cat, err := catalog.New(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return loaded
+	loaded, err := recording.Load(bytes.NewReader(s.Bytes(t)), cat.Selects)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := timeline.OpenRecording(t.Context(), cat, loaded)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run
 }

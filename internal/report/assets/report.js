@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{name: string, limit: boolean, secondAxis: boolean, values: (number | null)[]}} Line
- * @typedef {{unit: string, xLabel?: string, x: number[], lines: Line[]}} Chart
+ * @typedef {{unit: string, xLabel?: string, mark?: number, x: number[], lines: Line[]}} Chart
  * @typedef {{start: number, end: number}} Band
  * @typedef {{charts: Chart[], bands: Band[]}} ChartData
  */
@@ -53,6 +53,17 @@
       const from = Math.max(left, plot.valToPos(band.start, "x", true));
       const to = Math.min(left + width, plot.valToPos(band.end, "x", true));
       plot.ctx.fillRect(from, top, Math.max(0, to - from), height);
+    }
+  }
+
+  /**
+   * @param {uPlot} plot
+   * @param {number | undefined} mark
+   */
+  function drawMark(plot, mark) {
+    if (mark !== undefined) {
+      plot.ctx.fillStyle = themed("--cause");
+      plot.ctx.fillRect(plot.valToPos(mark, "x", true), plot.bbox.top, 1.5 * devicePixelRatio, plot.bbox.height);
     }
   }
 
@@ -125,7 +136,7 @@
         scales: { x: { time: false }, y: fromZero, second: fromZero },
         axes: axes(chart),
         series: [{}, ...series(chart)],
-        hooks: { drawClear: chart.xLabel ? [] : [shadeCauses] },
+        hooks: { drawClear: [chart.xLabel ? (drawn) => drawMark(drawn, chart.mark) : shadeCauses] },
       },
       [chart.x, ...chart.lines.map((line) => line.values)],
       element,

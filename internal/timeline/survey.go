@@ -1,9 +1,8 @@
-package verdict
+package timeline
 
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
@@ -35,7 +34,7 @@ func Survey(ctx context.Context, querier query.Querier, cat *catalog.Catalog, fr
 	)
 	for _, s := range series {
 		for i, gap := range s.Values {
-			if finite(gap) {
+			if Finite(gap) {
 				gaps, seen = append(gaps, gap), append(seen, grid.At(i))
 			}
 		}
@@ -44,8 +43,7 @@ func Survey(ctx context.Context, querier query.Querier, cat *catalog.Catalog, fr
 		return Span{}, fmt.Errorf("there are no scrapes of pinchpoint from %s to %s: check --from, --to and --selector, and that this Prometheus scrapes it",
 			from.Format(time.RFC3339), to.Format(time.RFC3339))
 	}
-	slices.Sort(gaps)
-	span := Span{Start: from, End: to, Interval: max(time.Duration(gaps[len(gaps)/2]*float64(time.Second)).Round(gapPrecision), gapPrecision)}
+	span := Span{Start: from, End: to, Interval: max(time.Duration(Median(gaps)*float64(time.Second)).Round(gapPrecision), gapPrecision)}
 	if first := seen[0].Add(-grid.Step - span.Interval); first.After(from) {
 		span.Start = first
 	}

@@ -1,4 +1,4 @@
-package verdict
+package timeline
 
 import (
 	"time"
@@ -9,6 +9,12 @@ import (
 
 // maxSteps keeps the cost of a long run near that of a ten-minute one.
 const maxSteps = 600
+
+// Period is a stretch of time.
+type Period struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+}
 
 // Span is the time that a run covers.
 type Span struct {
@@ -21,21 +27,21 @@ type Span struct {
 	Interval time.Duration `json:"-"`
 }
 
-// Range is the instants at which the span is evaluated. They fall between
+// grid is the instants at which the span is evaluated. They fall between
 // samples, so that a sample's jitter does not move it across a window's edge.
-func (s Span) Range() query.Range {
+func (s Span) grid() query.Range {
 	samples := int(s.End.Sub(s.Start)/s.Interval) + 1
 	step := s.Interval * time.Duration((samples+maxSteps-1)/maxSteps)
 	start := s.Start.Add(s.Interval / 2).Truncate(time.Millisecond)
 	return query.Range{Start: start, End: start.Add(s.End.Sub(s.Start).Round(s.Interval)), Step: step}
 }
 
-// Sampled is when the sample was taken that a step of the Range sees.
-func (s Span) Sampled(step int) time.Time { return s.Range().At(step).Add(-s.Interval / 2) }
+// Sampled is when the sample was taken that a step of the grid sees.
+func (s Span) Sampled(step int) time.Time { return s.grid().At(step).Add(-s.Interval / 2) }
 
-// Window is the rate window. It leaves no gap between two instants of the Range.
+// Window is the rate window. It leaves no gap between two instants of the grid.
 func (s Span) Window() time.Duration {
-	return max(catalog.SamplesPerWindow*s.Interval, s.Range().Step)
+	return max(catalog.SamplesPerWindow*s.Interval, s.grid().Step)
 }
 
 // Load is when the load ran, or the whole span if that is not known.
@@ -50,10 +56,10 @@ func (s Span) Load() Period {
 	return load
 }
 
-// LoadSteps returns the indexes in the Range of the first instant that sees the
+// loadSteps returns the indexes in the grid of the first instant that sees the
 // load, and of the first that no longer does.
-func (s Span) LoadSteps() (first, end int) {
-	r, load := s.Range(), s.Load()
+func (s Span) loadSteps() (first, end int) {
+	r, load := s.grid(), s.Load()
 	// An instant sees the sample taken half an interval before it.
 	after := func(t time.Time) int {
 		return min(r.Len(), max(0, int((t.Sub(r.Start)+s.Interval/2+s.Interval/10)/r.Step)+1))

@@ -1,0 +1,139 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pinchpoint/pinchpoint/internal/catalog"
+	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
+)
+
+// The names of settings that are not a resource's limit.
+const (
+	processesSetting = "processes"
+	threadsSetting   = "worker threads a process"
+	poolSetting      = "pool size"
+	clientsSetting   = "client connections"
+)
+
+const (
+	// elasticChange is how much a size that follows the load must differ, to have been set differently.
+	elasticChange = 1.5
+	// inUseShare of the busiest group's wake-ups tells workers from housekeeping threads.
+	inUseShare = 0.05
+)
+
+// Setting is a size or a limit.
+type Setting struct {
+	Name    string  `json:"name"`
+	Subject string  `json:"subject"`
+	Value   float64 `json:"value"`
+
+	// elastic is set when it moved during the run, as a runtime's threads do.
+	elastic bool
+}
+
+func (s Setting) differsFrom(other Setting) bool {
+	if s.elastic || other.elastic {
+		return max(s.Value, other.Value) >= elasticChange*min(s.Value, other.Value) && s.Value != other.Value
+	}
+	return s.Value != other.Value
+}
+
+func (r reader) setting(name, subject string, series query.Series) Setting {
+	s := Setting{Name: name, Subject: r.named(subject, series.Labels), Value: r.Typical(series)}
+	s.elastic = slices.ContainsFunc(series.Values[max(0, r.First-1):r.End], func(value float64) bool { return value != s.Value })
+	return s
+}
+
+func (r reader) services() ([]Service, []Setting) {
+	services, settings := []Service{}, []Setting{}
+	for _, series := range r.Series(catalog.ServiceProcesses) {
+		processes := r.setting(processesSetting, series.Labels["service"], series)
+		if math.IsNaN(processes.Value) || !r.tookPart(series.Labels) {
+			continue
+		}
+		typical := func(expr string) float64 { return r.Typical(r.Matching(expr, series.Labels)) }
+		service := Service{Name: processes.Subject, Processes: int(processes.Value), Cores: known(typical(catalog.ServiceCPU)), SwitchesPerSecond: known(typical(catalog.ServiceSwitches))}
+		if threads := known(typical(catalog.ServiceThreads)); threads != nil {
+			service.Threads = int(*threads)
+		}
+		workers, ownThreads := r.workers(series.Labels)
+		service.Workers = int(workers.Value)
+		services = append(services, service)
+		// A database's processes follow its clients' pools, and are no setting of its own.
+		if r.isDatabase(r.System.Locate(series.Labels)) {
+			continue
+		}
+		settings = append(settings, processes)
+		if workers.Value > 0 {
+			// A master has no workers, so they are shared among the others where that comes out even.
+			among := processes.Value
+			if among > 1 && math.Mod(workers.Value, among) != 0 {
+				among--
+			}
+			if workers.Value = math.Round(workers.Value / among); !ownThreads {
+				workers.Value, workers.elastic = 1, false
+			}
+			settings = append(settings, workers)
+		}
+	}
+	return services, settings
+}
+
+// workers finds a service's largest group of threads that were in use. Its
+// processes' main threads are one group, and ownThreads is false if that is the one.
+func (r reader) workers(service map[string]string) (largest Setting, ownThreads bool) {
+	groups := slices.DeleteFunc(slices.Clone(r.Series(catalog.ThreadGroupSize)), func(g query.Series) bool { return timeline.Agreement(g.Labels, service) < 0 })
+	wakeups := make([]float64, len(groups))
+	for i, group := range groups {
+		wakeups[i] = r.Typical(r.Matching(catalog.ThreadGroupWakeups, group.Labels))
+	}
+	mains := Setting{Name: threadsSetting, Subject: r.named(service["service"], service)}
+	for i, group := range groups {
+		size := r.setting(threadsSetting, service["service"], group)
+		switch name := group.Labels["group"]; {
+		case math.IsNaN(size.Value) || wakeups[i] < inUseShare*timeline.Peak(wakeups):
+		case name == "main" || name == "workers":
+			mains.Value += size.Value
+		case size.Value > largest.Value:
+			largest = size
+		}
+	}
+	if mains.Value > largest.Value {
+		return mains, false
+	}
+	return largest, true
+}
+
+func (r reader) settings() []Setting {
+	var settings []Setting
+	var owners []timeline.Node
+	for _, series := range r.Series(catalog.PoolSize) {
+		settings = append(settings, r.setting(poolSetting, series.Labels["kind"]+"/"+series.Labels["pool"], series))
+		settings[len(settings)-1].elastic = false // it may have no series until it is used
+		owners = append(owners, r.System.Locate(series.Labels))
+	}
+	// A pool that reports nothing shows as the connections that one process holds to a database.
+	for _, series := range r.Series(catalog.PeerEach) {
+		if r.isDatabase(r.System.Resolve(series.Labels["host"], series.Labels["peer"])) && !slices.Contains(owners, r.System.Locate(series.Labels)) {
+			settings = append(settings, r.setting(poolSetting, series.Labels["service"]+" to "+series.Labels["peer"], series))
+		}
+	}
+	for _, resource := range r.Catalog.Resources {
+		if !resource.Configured() {
+			continue
+		}
+		for _, series := range r.Series(resource.WithSubject(resource.Limit)) {
+			if r.tookPart(series.Labels) {
+				settings = append(settings, r.setting("limit on "+resource.Name, series.Labels["subject"], series))
+			}
+		}
+	}
+	if clients := r.setting(clientsSetting, "the load", r.Matching(catalog.EntryConnections, nil)); clients.Value > 0 {
+		clients.Subject = "the load"
+		settings = append(settings, clients)
+	}
+	return slices.DeleteFunc(settings, func(s Setting) bool { return math.IsNaN(s.Value) })
+}
