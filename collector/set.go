@@ -68,6 +68,15 @@ func NewSet(opts Options, entries ...Entry) *Set {
 	return s
 }
 
+// Entries lists the collectors, in the order given.
+func (s *Set) Entries() []Entry {
+	entries := make([]Entry, len(s.members))
+	for i, m := range s.members {
+		entries[i] = m.Entry
+	}
+	return entries
+}
+
 // Start begins the collectors' background work and returns once it is ready, or
 // after the timeout. The returned function ends that work and closes the collectors.
 func (s *Set) Start(ctx context.Context) (stop func()) {

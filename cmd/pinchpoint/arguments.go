@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -21,6 +22,9 @@ An argument @FILE stands for the flags in FILE, one a line.
 // parseArguments sets the flags and returns the chosen command.
 func parseArguments(app *kingpin.Application, args []string) (string, error) {
 	kingpin.EnableFileExpansion = false
+	if slices.Index(args, "--completion-bash") == 0 {
+		return app.Parse(args) // an @FILE may be half typed
+	}
 	args, err := flagfile.Expand(app.Model(), args)
 	if err != nil {
 		return "", err

@@ -43,8 +43,7 @@ func (f secretFlag) values() ([]secret, error) {
 		if len(*f.given) > 1 {
 			origin += fmt.Sprintf(" (value %d)", i+1)
 		}
-		// With a space before @FILE, kingpin reads the file itself and keeps its byte order mark.
-		text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+		text = strings.TrimSpace(text)
 		if path, isFile := strings.CutPrefix(text, "@"); isFile {
 			lines, err := readSecretFile(path, "--"+f.name)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/pinchpoint/pinchpoint/collector"
+	"github.com/pinchpoint/pinchpoint/internal/capability"
 )
 
 // Options are the choices that a command makes, rather than its user.
@@ -81,6 +82,9 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 func (f *Flags) Open(opts Options) (*collector.Set, error) {
 	if *f.timeout <= 0 {
 		return nil, fmt.Errorf("--collector.timeout is %v: give a positive duration, such as 3s", *f.timeout)
+	}
+	if err := capability.Raise(); err != nil {
+		opts.Logger.Warn("Going on without capabilities", "cause", err)
 	}
 	env := &environment{Options: opts, procPath: *f.procPath, sysPath: *f.sysPath, timeout: *f.timeout}
 	var entries []collector.Entry
