@@ -2,9 +2,6 @@
 package phpfpm
 
 import (
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/service"
@@ -25,13 +22,16 @@ func identify(p service.Process) identity { return identity{p.PID, p.StartTicks}
 // Finder follows masters from one scrape to the next. It is not safe for concurrent use.
 type Finder struct {
 	procPath string
+	titles   *service.Titles
 	masters  map[identity]*Master
 	// poolOf spares reading each worker's title again.
 	poolOf map[identity]string
 }
 
 // NewFinder returns a Finder that reads the procfs at procPath.
-func NewFinder(procPath string) *Finder { return &Finder{procPath: procPath} }
+func NewFinder(procPath string) *Finder {
+	return &Finder{procPath: procPath, titles: service.NewTitles(procPath)}
+}
 
 // Masters returns the processes that call themselves masters, trusted or not, with their workers.
 func (f *Finder) Masters(processes []service.Process) []*Master {
@@ -61,7 +61,7 @@ func (f *Finder) Masters(processes []service.Process) []*Master {
 		}
 		pool, ok := f.poolOf[identify(p)]
 		if !ok {
-			pool, ok = strings.CutPrefix(f.title(p.PID), workerTitle)
+			pool, ok = strings.CutPrefix(f.titles.Of(p), workerTitle)
 		}
 		if ok {
 			poolOf[identify(p)], m.workers[pool] = pool, append(m.workers[pool], p)
@@ -75,19 +75,9 @@ func (f *Finder) master(p service.Process) *Master {
 	if m := f.masters[identify(p)]; m != nil {
 		return m
 	}
-	rest, ok := strings.CutPrefix(f.title(p.PID), masterTitle)
+	rest, ok := strings.CutPrefix(f.titles.Of(p), masterTitle)
 	if !ok {
 		return nil
 	}
 	return &Master{PID: p.PID, ConfigPath: strings.TrimSuffix(rest, ")"), procPath: f.procPath}
-}
-
-// title is empty for a process that has ended.
-func (f *Finder) title(pid int) string {
-	text, _ := os.ReadFile(procFile(f.procPath, pid, "cmdline"))
-	return strings.TrimRight(string(text), "\x00 ")
-}
-
-func procFile(procPath string, pid int, name string) string {
-	return filepath.Join(procPath, strconv.Itoa(pid), name)
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -46,6 +48,9 @@ type loadedConfig struct {
 	scoreboard uint64
 	workers    map[identity]bool
 }
+
+// Trusted returns nil if the master's config may be read without the user's say.
+func (m *Master) Trusted() error { return trust.Check(m.procPath, m.PID) }
 
 // Pools returns the pools of the config, and then any that only their workers
 // show, with no settings but a name. The caller must trust the master.
@@ -112,7 +117,7 @@ func (m *Master) load() error {
 		return err
 	}
 	loaded := &loadedConfig{scoreboard: m.scoreboard(), workers: map[identity]bool{}, edited: map[*Settings]bool{}, counted: map[*Settings]bool{}}
-	workingDir, _ := os.Readlink(procFile(m.procPath, m.PID, "cwd"))
+	workingDir, _ := os.Readlink(filepath.Join(m.procPath, strconv.Itoa(m.PID), "cwd"))
 	if loaded.pools, err = readConfig(root, m.ConfigPath, cmp.Or(workingDir, "/")); err != nil {
 		return err
 	}

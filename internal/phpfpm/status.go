@@ -8,11 +8,7 @@ import (
 	"errors"
 	"net"
 	"strings"
-	"time"
 )
-
-// statusTimeout is short, so that a silent page does not cost the figures that come from elsewhere.
-const statusTimeout = 500 * time.Millisecond
 
 // Status is what can be believed of a status page. Its queue figures are stale
 // on TCP and always zero on a unix socket.
@@ -24,6 +20,7 @@ type Status struct {
 
 // AskStatus reads a pool's status page at a listener, which must be its
 // pm.status_listen: on the main one, the request would queue and be counted.
+// The context must have a deadline.
 func AskStatus(ctx context.Context, listener string, pool *Settings) (*Status, error) {
 	request, err := encodeGet(pool.StatusPath, "json")
 	if err != nil {
@@ -33,8 +30,6 @@ func AskStatus(ctx context.Context, listener string, pool *Settings) (*Status, e
 	if file, isUnix := strings.CutPrefix(listener, unixScheme); isUnix {
 		network, listener = "unix", file
 	}
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, network, listener)
 	if err != nil {
 		return nil, err

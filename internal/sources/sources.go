@@ -66,6 +66,7 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 		// nginx
 
 		// PHP-FPM
+		addPHPFPMFlags(cmd),
 	}
 	f.procPath = cmd.Flag("path.procfs", "Where procfs is mounted.").Default("/proc").String()
 	f.sysPath = cmd.Flag("path.sysfs", "Where sysfs is mounted.").Default("/sys").String()

@@ -3,6 +3,7 @@ package testbed
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,10 +29,16 @@ type PHPFPM struct {
 //	pm.max_children = 2
 func StartPHPFPM(t testing.TB, config string) *PHPFPM {
 	t.Helper()
+	return StartPHPFPMBehind(t, nil, config)
+}
+
+// StartPHPFPMBehind runs PHP-FPM through a wrapper, such as setpriv.
+func StartPHPFPMBehind(t testing.TB, wrapper []string, config string) *PHPFPM {
+	t.Helper()
 	p := &PHPFPM{Prefix: TempDir(t)}
 	p.WriteConfig(t, config)
-	p.Process = Start(t, phpFPMProgram(), "--nodaemonize", "--force-stderr", "--allow-to-run-as-root", "--no-php-ini",
-		"--prefix", p.Prefix, "--fpm-config", p.Path("php-fpm.conf"))
+	p.Process = Start(t, slices.Concat(wrapper, []string{phpFPMProgram(), "--nodaemonize", "--force-stderr", "--allow-to-run-as-root", "--no-php-ini",
+		"--prefix", p.Prefix, "--fpm-config", p.Path("php-fpm.conf")})...)
 	p.awaitOutput(t, phpFPMReady)
 	return p
 }
