@@ -1,0 +1,30 @@
+package collector
+
+import (
+	"errors"
+
+	"github.com/pinchpoint/pinchpoint/internal/pgclient"
+)
+
+// maxDatabases bounds the database label of Postgres and the pool label of PgBouncer.
+const maxDatabases = 100
+
+// explainFailure turns the failure of a named server into what Collect returns. refusalFix
+// knows the remedies that are particular to the kind of server, and returns "" for the rest.
+func explainFailure(sink *Sink, err error, flag string, refusalFix func(error) string) error {
+	if _, duplicate := errors.AsType[*pgclient.DuplicateError](err); duplicate {
+		sink.Found(err.Error())
+		return nil
+	}
+	fix := refusalFix(err)
+	login, isLogin := errors.AsType[*pgclient.LoginError](err)
+	switch {
+	case isLogin && login.BadOption():
+		fix = "remove the options that the server does not know from " + flag + ", and put single quotes around a password with spaces"
+	case isLogin && fix == "":
+		fix = "check that the server is up, and that " + flag + " has its host, port and sslmode"
+	case fix == "":
+		return err
+	}
+	return &FixableError{Err: err, Fix: fix}
+}
