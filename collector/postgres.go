@@ -25,10 +25,10 @@ const (
 type Postgres struct {
 	declared
 	*postgres.Server
-	sessions, waiting, busy, busyAge, busyPeers, sessionSeconds           *Metric
-	oldestTransaction, oldestQuery, blockers, topBlocker                  *Metric
-	limit, slotsUsed, roleUsed, roleLimit, databaseUsed, databaseLimit    *Metric
-	transactions, opened                                                  *Metric
+	sessions, waiting, busy, busyAge, busyPeers, sessionSeconds        *Metric
+	oldestTransaction, oldestQuery, blockers, topBlocker               *Metric
+	limit, slotsUsed, roleUsed, roleLimit, databaseUsed, databaseLimit *Metric
+	reserved, transactions, opened                                     *Metric
 
 	users, applications *bound.Set
 	ledger              databaseLedger
@@ -49,6 +49,7 @@ func NewPostgres(server *postgres.Server) *Postgres {
 	c.blockers = c.gauge("postgres_blockers", "Sessions that others wait for, and that wait for no lock themselves.", "server", "database")
 	c.topBlocker = c.gauge("postgres_top_blocker_pid", "Process ID of the blocker that holds up the most sessions, while there is one. 0 is a prepared transaction.", "server", "database", "user", "application", "state").mergedByMax()
 	c.limit = c.gauge("postgres_connection_limit", "Slots that ordinary roles can use: max_connections less the reserved ones.", "server")
+	c.reserved = c.gauge("postgres_reserved_connections", "Slots that are kept from ordinary roles: superuser_reserved_connections and reserved_connections.", "server")
 	c.slotsUsed = c.gauge("postgres_connection_slots_used", "Slots that clients hold, ours included. Ordinary roles are refused when it reaches the limit.", "server")
 	c.roleUsed = c.gauge("postgres_role_connections", "Connections of a role that has a limit.", "server", "user")
 	c.roleLimit = c.gauge("postgres_role_connection_limit", "The role's CONNECTION LIMIT.", "server", "user")
@@ -98,6 +99,7 @@ func (c *Postgres) emit(sink *Sink, status *postgres.Status) {
 
 func (c *Postgres) emitLimits(sink *Sink, status *postgres.Status) {
 	sink.Add(c.limit, float64(status.Limit), c.Address)
+	sink.Add(c.reserved, float64(status.Reserved), c.Address)
 	sink.Add(c.slotsUsed, float64(len(status.Sessions)+1), c.Address)
 	ofRole, inDatabase := map[string]int{status.Own.User: 1}, map[string]int{status.Own.Database: 1}
 	for i := range status.Sessions {
@@ -130,4 +132,3 @@ func (c *Postgres) emitFullest(sink *Sink, usedMetric, limitMetric *Metric, used
 		sink.Add(limitMetric, float64(limits[name]), c.Address, name)
 	}
 }
-

@@ -9,8 +9,8 @@ import (
 
 // Ordinary roles get the slots that are not reserved. reserved_connections is new in 16.
 const settingsQuery = `SELECT statement_timestamp(), pg_backend_pid(), pg_has_role('pg_read_all_stats', 'USAGE'),
-	current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
-		- coalesce(current_setting('reserved_connections', true)::int, 0) AS ` + ownMark
+	current_setting('max_connections')::int,
+	current_setting('superuser_reserved_connections')::int + coalesce(current_setting('reserved_connections', true)::int, 0) AS ` + ownMark
 
 // Only client backends take slots. Where the type is hidden from us, a role and
 // a database are the best sign of one.
@@ -36,8 +36,8 @@ type Status struct {
 	Version string
 	// Privileged is whether our role may see what other roles' sessions do.
 	Privileged bool
-	// Limit is the number of slots that ordinary roles can use.
-	Limit int
+	// Limit is the number of slots that ordinary roles can use, and Reserved the rest.
+	Limit, Reserved int
 	// Sessions are the client sessions other than Own.
 	Sessions  []Session
 	Own       Session
@@ -88,7 +88,8 @@ func (s *Server) readStatus(conn *pgconn.PgConn) (*Status, error) {
 	shared := names{}
 	err := s.ask(conn,
 		query{sql: settingsQuery, each: func(r row) {
-			now, ownPID, status.Privileged, status.Limit = r.integer(0), r.integer(1), r.flag(2), int(r.integer(3))
+			now, ownPID, status.Privileged = r.integer(0), r.integer(1), r.flag(2)
+			status.Limit, status.Reserved = int(r.integer(3)-r.integer(4)), int(r.integer(4))
 		}},
 		query{sql: sessionsQuery, each: func(r row) {
 			session := Session{

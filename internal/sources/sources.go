@@ -55,6 +55,7 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 	f := &Flags{enabled: map[string]*bool{}}
 	f.groups = []group{
 		// databases
+		addDatabaseFlags(cmd),
 		addMongoDBFlags(cmd),
 
 		// services and sockets
