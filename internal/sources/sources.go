@@ -65,6 +65,7 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 		processes{},
 
 		// nginx
+		addNginxFlags(cmd),
 
 		// PHP-FPM
 		addPHPFPMFlags(cmd),

@@ -1,6 +1,8 @@
 package trust
 
 import (
+	"cmp"
+	"errors"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -42,8 +44,9 @@ func (r *Root) resolve(path string) (*place, error) {
 	}
 	p := &place{dirs: []int{root}}
 	err = p.walk(path)
-	if err == nil && r.view != nil {
-		err = r.view.check("/" + strings.Join(append(p.trail, p.name), "/"))
+	// A file that we lack may well be there for the process.
+	if r.view != nil && (err == nil || errors.Is(err, unix.ENOENT)) {
+		err = cmp.Or(r.view.check("/"+strings.Join(append(p.trail, p.name), "/")), err)
 	}
 	if err != nil {
 		p.close()
@@ -65,6 +68,7 @@ func (p *place) walk(path string) error {
 			}
 			name = "."
 		}
+		p.name = name
 		if err := unix.Fstatat(p.dir(), name, &p.stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 			return err
 		}
@@ -90,7 +94,6 @@ func (p *place) walk(path string) error {
 			}
 			p.dirs, p.trail = append(p.dirs, fd), append(p.trail, name)
 		default:
-			p.name = name
 			return nil
 		}
 	}

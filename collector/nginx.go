@@ -1,0 +1,166 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/internal/accesslog"
+	"github.com/pinchpoint/pinchpoint/internal/errorlog"
+	"github.com/pinchpoint/pinchpoint/internal/histogram"
+	"github.com/pinchpoint/pinchpoint/internal/nginx"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+)
+
+// maxCatchUp is the longest that a scrape reads logs. It is well inside a
+// one-second scrape timeout; what is left over shows as lag.
+const maxCatchUp = 300 * time.Millisecond
+
+// Nginx reports what nginx's logs and config say.
+type Nginx struct {
+	declared
+	watcher *nginx.Watcher
+	shared  Shared
+
+	requests, unparsed, oversize, repeated, retries *Metric
+	lag, inTotals, inTimings                        *Metric
+	duration, overhead                              *Metric
+	// attempts is by accesslog.Phase.
+	attempts                      []*Metric
+	routeRequests, routeDuration  *Metric
+	errors, workers, connectLimit *Metric
+}
+
+// NewNginx returns the collector of a Watcher, which it runs.
+func NewNginx(watcher *nginx.Watcher, shared Shared) *Nginx {
+	c := &Nginx{watcher: watcher, shared: shared}
+	c.requests = c.counter("nginx_requests_total", "Requests, one for each line of the log. Sum only the logs whose nginx_log_in_totals is 1.", "service", "log", "status")
+	c.duration = c.histogram("nginx_request_duration_seconds", "Time from a request's first byte to the last byte of its response ($request_time). The handler is static, proxied, or unknown if the format has no upstream variable.", "service", "log", "handler")
+	c.attempts = []*Metric{
+		accesslog.Connect:  c.histogram("nginx_upstream_connect_duration_seconds", "Time to connect to an upstream server, for each attempt that connected.", "service", "log", "upstream"),
+		accesslog.Header:   c.histogram("nginx_upstream_header_duration_seconds", "Time until an upstream server's header came, connecting included, for each attempt that got one.", "service", "log", "upstream"),
+		accesslog.Response: c.histogram("nginx_upstream_response_duration_seconds", "Whole time of each attempt on an upstream server, failed ones included.", "service", "log", "upstream"),
+	}
+	c.overhead = c.histogram("nginx_request_overhead_seconds", "Request time less the time of all upstream attempts, for proxied requests: mostly the client's network.", "service", "log")
+	c.retries = c.counter("nginx_upstream_retries_total", "Attempts that followed a failed one. Internal redirects are not retries.", "service", "log")
+	c.routeRequests = c.counter("nginx_route_requests_total", "Requests by --nginx.route.", "service", "log", "route", "status")
+	c.routeDuration = c.histogram("nginx_route_request_duration_seconds", "Request time by --nginx.route.", "service", "log", "route")
+	c.unparsed = c.counter("nginx_unparsed_lines_total", "Lines that match none of the log's formats. They are in no other metric.", "service", "log")
+	c.oversize = c.counter("nginx_oversize_lines_total", "Lines over 256 KiB, which are skipped.", "service", "log")
+	c.repeated = c.counter("nginx_repeated_lines_total", "Lines left out of nginx_requests_total because the same file has their request in another format. Present once there is one.", "service", "log")
+	c.lag = c.gauge("nginx_log_lag_bytes", "Bytes of the log that this scrape had no time to read.", "service", "log")
+	c.inTotals = c.gauge("nginx_log_in_totals", "1 for the logs whose sum counts each request once; 0 for a log that repeats them or is an if= sample.", "service", "log").mergedByMax()
+	c.inTimings = c.gauge("nginx_log_in_timings", "1 for the logs whose histograms together time each request at most once. It differs from nginx_log_in_totals where only some servers log timings.", "service", "log").mergedByMax()
+	c.errors = c.counter("nginx_errors_total", "Error-log lines that mean saturation. Left out when no error log can be read. The cause reusing_connections needs the level warn.", "service", "cause")
+	c.workers = c.gauge("nginx_workers", "Configured worker processes, with auto resolved.", "service").mergedByMax()
+	c.connectLimit = c.gauge("nginx_worker_connections_limit", "Connections that each worker may hold, upstream ones included.", "service").mergedByMin()
+	return c
+}
+
+// Run implements Runner.
+func (c *Nginx) Run(ctx context.Context, ready func()) {
+	snapshot, _ := c.snapshot(ctx) // the first scrape reports it
+	c.watcher.Start(snapshot)
+	ready()
+	c.watcher.Run(ctx)
+}
+
+// snapshot gives up early, so that a stuck /proc does not cost the logs already followed.
+func (c *Nginx) snapshot(ctx context.Context) (*service.Snapshot, error) {
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	return c.shared.Services.Get(ctx)
+}
+
+// Collect implements Collector.
+func (c *Nginx) Collect(ctx context.Context, sink *Sink) error {
+	snapshot, err := c.snapshot(ctx)
+	budget := maxCatchUp
+	if deadline, ok := ctx.Deadline(); ok {
+		budget = min(budget, time.Until(deadline)/2)
+	}
+	absent := false
+	c.watcher.Read(snapshot, time.Now().Add(budget), sink.Explaining(), func(r *nginx.Reading) {
+		absent = len(r.Servers)+len(r.AccessLogs)+len(r.ErrorLogs)+len(r.Problems) == 0
+		c.emit(sink, r)
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("looking for nginx masters: %w", err)
+	case absent:
+		return fmt.Errorf("a running nginx is %w", ErrAbsent)
+	}
+	return nil
+}
+
+func (c *Nginx) emit(sink *Sink, r *nginx.Reading) {
+	for _, s := range r.Servers {
+		if s.Workers > 0 {
+			sink.Add(c.workers, float64(s.Workers), s.Service)
+		}
+		sink.Add(c.connectLimit, float64(s.WorkerConnections), s.Service)
+		master := "no running master seen"
+		if s.PID != 0 {
+			master = fmt.Sprintf("master %d", s.PID)
+		}
+		sink.Found(fmt.Sprintf("config %s (%s): worker_processes %d, worker_connections %d", s.Config, master, s.Workers, s.WorkerConnections))
+	}
+	for _, log := range r.AccessLogs {
+		c.emitAccessLog(sink, log)
+	}
+	for _, log := range r.ErrorLogs {
+		sink.Found("error log " + log.Path)
+		for cause, count := range log.Counts {
+			sink.Add(c.errors, float64(count), log.Service, errorlog.Cause(cause).String())
+		}
+	}
+	for _, problem := range r.Problems {
+		sink.Missing(Gap(problem))
+	}
+}
+
+func (c *Nginx) emitAccessLog(sink *Sink, log nginx.AccessLog) {
+	if log.InTotals {
+		sink.Found("access log " + log.Path)
+	} else {
+		sink.Found("access log " + log.Path + " (left out of request totals)")
+	}
+	add := func(m *Metric, value float64) { sink.Add(m, value, log.Service, log.Path) }
+	observed := func(m *Metric, h *histogram.Histogram, labels ...string) {
+		if h != nil {
+			sink.AddHistogram(m, h.Export(), append([]string{log.Service, log.Path}, labels...)...)
+		}
+	}
+	add(c.unparsed, float64(log.Unparsed))
+	add(c.oversize, float64(log.Oversize))
+	add(c.lag, float64(log.Lag))
+	add(c.inTotals, boolValue(log.InTotals))
+	add(c.inTimings, boolValue(log.InTimings))
+	if log.Repeated > 0 {
+		add(c.repeated, float64(log.Repeated))
+	}
+	if log.ShowsUpstream {
+		add(c.retries, float64(log.Retries))
+	}
+	for status, count := range log.Statuses.All() {
+		sink.Add(c.requests, float64(count), log.Service, log.Path, status)
+	}
+	for handler, h := range log.Duration {
+		observed(c.duration, h, accesslog.Handler(handler).String())
+	}
+	observed(c.overhead, log.Overhead)
+	for address, upstream := range log.Upstreams {
+		for phase, h := range upstream {
+			observed(c.attempts[phase], h, address)
+		}
+	}
+	for _, route := range log.Routes {
+		for status, count := range route.Statuses.All() {
+			sink.Add(c.routeRequests, float64(count), log.Service, log.Path, route.Name, status)
+		}
+		observed(c.routeDuration, route.Duration, route.Name)
+	}
+}

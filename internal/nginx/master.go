@@ -1,0 +1,146 @@
+package nginx
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pinchpoint/pinchpoint/internal/nginxconf"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+	"github.com/pinchpoint/pinchpoint/internal/trust"
+)
+
+// unwatched is the service of an nginx that is in no watched service, or is not running.
+const unwatched = "nginx"
+
+// master is a running nginx master process.
+type master struct {
+	service.Process
+	procDir string
+	service string
+	// untrusted is why the files that it names are not read, if so.
+	untrusted error
+	// root is nil, and unknown is set, if its launch could not be made out.
+	root    *trust.Root
+	launch  nginxconf.Launch
+	unknown error
+}
+
+// candidates lists the processes that are called nginx while their parent is not.
+// That leaves out workers, and a new binary's master while the old one, with the same logs, lives.
+func candidates(snapshot *service.Snapshot) []service.Process {
+	var found []service.Process
+	pids := map[int]bool{}
+	for _, p := range snapshot.Processes {
+		if strings.HasPrefix(p.Comm, "nginx") || p.Comm == "openresty" {
+			found, pids[p.PID] = append(found, p), true
+		}
+	}
+	return slices.DeleteFunc(found, func(p service.Process) bool { return pids[p.ParentPID] })
+}
+
+func serviceOf(snapshot *service.Snapshot, pid int) string {
+	for _, s := range snapshot.Services {
+		if slices.ContainsFunc(s.Members, func(p service.Process) bool { return p.PID == pid }) {
+			return s.Name
+		}
+	}
+	return ""
+}
+
+// examine returns nil for a process that is no master, or is gone.
+func examine(procPath string, p service.Process) *master {
+	m := &master{Process: p, procDir: path.Join(procPath, strconv.Itoa(p.PID))}
+	title, _ := os.ReadFile(m.procDir + "/cmdline")
+	title, _, _ = bytes.Cut(title, []byte{0})
+	program, given, isMaster := nginxconf.ParseTitle(string(title))
+	if !isMaster {
+		return nil
+	}
+	m.untrusted = trust.Check(procPath, p.PID)
+	if m.root = trust.Own(); m.untrusted == nil {
+		m.root, m.unknown = trust.RootOf(procPath, p.PID)
+	}
+	if errors.Is(m.untrusted, fs.ErrNotExist) || errors.Is(m.unknown, fs.ErrNotExist) {
+		return nil
+	}
+	if m.unknown == nil {
+		m.launch, m.unknown = m.resolve(program, given)
+	}
+	return m
+}
+
+func (m *master) resolve(program string, given nginxconf.Launch) (nginxconf.Launch, error) {
+	var workDir string
+	if given.Prefix != "" && !path.IsAbs(given.Prefix) {
+		var err error
+		if workDir, err = os.Readlink(m.procDir + "/cwd"); err != nil {
+			return given, err
+		}
+	}
+	builtIn, err := m.builtIns(program)
+	if err != nil && given.Config == "" {
+		return given, err
+	}
+	return given.Resolve(builtIn, workDir), nil
+}
+
+// builtIns prefers the binary that is running, which an upgrade may have replaced on disk.
+func (m *master) builtIns(program string) (nginxconf.Launch, error) {
+	if m.untrusted != nil {
+		return installedBuiltIns(m.root, "nginx")
+	}
+	binary, err := os.Open(m.procDir + "/exe")
+	if err != nil {
+		return installedBuiltIns(m.root, program)
+	}
+	defer binary.Close()
+	return nginxconf.ReadBuiltIns(binary)
+}
+
+func installedBuiltIns(root *trust.Root, program string) (nginxconf.Launch, error) {
+	places := []string{program}
+	if !path.IsAbs(program) {
+		places = nil
+		for _, dir := range []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/usr/local/nginx/sbin", "/usr/local/openresty/bin"} {
+			places = append(places, path.Join(dir, path.Base(program)))
+		}
+	}
+	var err error
+	for _, place := range places {
+		var binary *os.File
+		if binary, err = root.Open(place); err == nil {
+			builtIn, err := nginxconf.ReadBuiltIns(binary)
+			return builtIn, errors.Join(err, binary.Close())
+		}
+	}
+	return nginxconf.Launch{}, err
+}
+
+// children lists the master's children, to notice a reload between scrapes. It
+// is empty on a kernel without CONFIG_PROC_CHILDREN.
+func (m *master) children() []int {
+	text, _ := os.ReadFile(m.procDir + "/task/" + strconv.Itoa(m.PID) + "/children")
+	var pids []int
+	for field := range bytes.FieldsSeq(text) {
+		if pid, err := strconv.Atoi(string(field)); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func (m *master) childrenIn(snapshot *service.Snapshot) []int {
+	var pids []int
+	for _, p := range snapshot.Processes {
+		if p.ParentPID == m.PID {
+			pids = append(pids, p.PID)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,210 @@
+// Package nginx finds nginx masters, reads their configs, and keeps following
+// their logs through reloads and restarts.
+package nginx
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/internal/accesslog"
+	"github.com/pinchpoint/pinchpoint/internal/follow"
+	"github.com/pinchpoint/pinchpoint/internal/service"
+)
+
+const (
+	// pollInterval is short, to keep up with rotation. Scrapes do not wait for it.
+	// Under load it also batches reads, where inotify would wake us for each request.
+	pollInterval = 250 * time.Millisecond
+	// thoroughEvery polls, the paths and rotated files of quiet logs are looked at too.
+	thoroughEvery = 8
+	// turn is how long a backlog is worked on before a scrape gets its chance.
+	turn = 50 * time.Millisecond
+)
+
+// Watcher follows every nginx on the host. It is safe for concurrent use.
+type Watcher struct {
+	procPath string
+	given    []givenLog
+	// discover is unset when flags name the configs.
+	discover bool
+
+	mu      sync.Mutex
+	masters []*master
+	servers []*server
+	logs    logSet
+	plan    *plan
+	// rechecked is set once a poll has looked for edits on account of a line that did not parse.
+	rechecked bool
+}
+
+func newWatcher(procPath string, routes *accesslog.Routes) *Watcher {
+	w := &Watcher{procPath: procPath}
+	w.logs = logSet{shared: accesslog.NewShared(routes), buffer: follow.NewBuffer(), onMismatch: w.recheck, replan: w.replan}
+	return w
+}
+
+// Start opens the logs at their ends. The snapshot may be nil if there is none.
+func (w *Watcher) Start(snapshot *service.Snapshot) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.update(snapshot)
+}
+
+// Run reads the logs between scrapes until ctx ends, and then closes them.
+func (w *Watcher) Run(ctx context.Context) {
+	defer w.close()
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for tick := 1; ; tick++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for thorough := tick%thoroughEvery == 0; !w.takeTurn(thorough) && ctx.Err() == nil; {
+			thorough = false
+		}
+	}
+}
+
+func (w *Watcher) takeTurn(thorough bool) (caughtUp bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.reloadWhere(func(s *server) bool { return s.master != nil && s.reloaded(s.master.children()) })
+	return w.poll(time.Now().Add(turn), thorough)
+}
+
+func (w *Watcher) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, l := range w.logs.all {
+		l.follower.Close()
+	}
+}
+
+func (w *Watcher) poll(deadline time.Time, thorough bool) (caughtUp bool) {
+	caughtUp, w.rechecked = true, false
+	stale := false
+	for _, l := range slices.Clone(w.logs.all) { // a line can lead to a new plan
+		caughtUp = l.follower.Poll(deadline, thorough) && caughtUp
+		stale = stale || l.root != nil && l.blocked != l.isBlocked()
+	}
+	if stale {
+		w.replan()
+	}
+	return caughtUp
+}
+
+// recheck runs before a line is given up on, since it may be the first of a new format.
+func (w *Watcher) recheck() {
+	checkEdits := !w.rechecked
+	w.rechecked = true
+	w.reloadWhere(func(s *server) bool {
+		return s.master != nil && s.reloaded(s.master.children()) || checkEdits && s.edited()
+	})
+}
+
+func (w *Watcher) reloadWhere(changed func(*server) bool) {
+	if w.loadWhere(changed) {
+		w.replan()
+	}
+}
+
+func (w *Watcher) loadWhere(changed func(*server) bool) (loaded bool) {
+	for _, s := range w.servers {
+		if changed(s) {
+			s.load(w.procPath)
+			loaded = true
+		}
+	}
+	return loaded
+}
+
+func (w *Watcher) replan() { w.plan = makePlan(&w.logs, w.servers, w.given) }
+
+// update brings the servers in line with the running masters.
+func (w *Watcher) update(snapshot *service.Snapshot) {
+	began := time.Now()
+	changed := w.plan == nil
+	if snapshot != nil && w.findMasters(snapshot) {
+		w.assignMasters()
+		changed = true
+	}
+	for _, s := range w.servers {
+		if s.master != nil && s.service != s.master.service {
+			s.service, changed = s.master.service, true
+		}
+	}
+	loaded := w.loadWhere(func(s *server) bool {
+		if s.master == nil {
+			return s.edited()
+		}
+		children := s.master.children()
+		if children == nil && snapshot != nil {
+			children = s.master.childrenIn(snapshot)
+		}
+		return s.reloaded(children) || s.config == nil || s.edited()
+	})
+	if changed || loaded {
+		w.replan()
+	}
+	if w.logs.since.IsZero() {
+		w.logs.since = began
+	}
+}
+
+// findMasters reports whether any came or went.
+func (w *Watcher) findMasters(snapshot *service.Snapshot) bool {
+	var masters []*master
+	for _, p := range candidates(snapshot) {
+		var m *master
+		if i := slices.IndexFunc(w.masters, func(known *master) bool { return known.PID == p.PID && known.StartTicks == p.StartTicks }); i >= 0 {
+			m = w.masters[i]
+		} else if m = examine(w.procPath, p); m == nil {
+			continue
+		}
+		// A master that is shutting down has left its service, and keeps the name.
+		if name := serviceOf(snapshot, p.PID); name != "" {
+			m.service = name
+		} else if m.service == "" {
+			m.service = unwatched
+		}
+		masters = append(masters, m)
+	}
+	changed := !slices.Equal(masters, w.masters)
+	w.masters = masters
+	return changed
+}
+
+func (w *Watcher) assignMasters() {
+	if !w.discover {
+		for _, s := range w.servers {
+			if m := w.runnerOf(s); m != s.master {
+				s.attach(m)
+				s.load(w.procPath)
+			}
+		}
+		return
+	}
+	w.servers = slices.DeleteFunc(w.servers, func(s *server) bool { return !slices.Contains(w.masters, s.master) })
+	for _, m := range w.masters {
+		if m.untrusted == nil && m.unknown == nil && !slices.ContainsFunc(w.servers, func(s *server) bool { return s.master == m }) {
+			s := &server{}
+			s.attach(m)
+			w.servers = append(w.servers, s)
+		}
+	}
+}
+
+// runnerOf prefers a trusted master, so that an impostor cannot displace it.
+func (w *Watcher) runnerOf(s *server) *master {
+	var runner *master
+	for _, m := range w.masters {
+		if (runner == nil || runner.untrusted != nil && m.untrusted == nil) && s.runBy(m) {
+			runner = m
+		}
+	}
+	return runner
+}
