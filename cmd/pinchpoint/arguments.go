@@ -37,5 +37,25 @@ func parseArguments(app *kingpin.Application, args []string) (string, error) {
 	if stray, ok := strings.CutPrefix(err.Error(), "unexpected "); ok && strings.ContainsAny(stray, "=@") {
 		err = errors.New("an argument belongs to no flag: put quotes around a value that has spaces")
 	}
+	if name := refusingFlag(app, args, err); name != "" {
+		err = fmt.Errorf("--%s: %w", name, err)
+	}
 	return "", fmt.Errorf("%w (see %s --help)", err, program)
+}
+
+// refusingFlag finds the flag whose value caused err, which kingpin does not name.
+func refusingFlag(app *kingpin.Application, args []string, err error) string {
+	parsed, parseErr := app.ParseContext(args)
+	if parseErr != nil {
+		return ""
+	}
+	for _, element := range parsed.Elements {
+		if clause, ok := element.Clause.(*kingpin.FlagClause); ok {
+			flag := clause.Model()
+			if refusal := flag.Value.Set(*element.Value); refusal != nil && refusal.Error() == err.Error() {
+				return flag.Name
+			}
+		}
+	}
+	return ""
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/alecthomas/kingpin/v2"
 )
@@ -106,6 +107,10 @@ func splitCommandLine(app *kingpin.ApplicationModel, known flags, args []string)
 			return line
 		case isValue:
 			isValue = false
+			if len(arg) > 1 && arg[0] == '-' && unicode.IsDigit(rune(arg[1])) {
+				line.args[len(line.args)-1] += "=" + arg // kingpin would take the value in `--from -15m` for a flag
+				continue
+			}
 		case strings.HasPrefix(arg, "@"):
 			line.files = append(line.files, arg[1:])
 			continue

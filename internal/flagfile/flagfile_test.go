@@ -107,6 +107,7 @@ func TestCommandLines(t *testing.T) {
 		"run @flags --unit=b":              "run --unit=a --log.level=debug --unit=b",
 		"--unit run @flags --log.level=x":  "--web.listen-address=:1 --unit=a --unit run --log.level=x",
 		"run -- curl -d @flags":            "run -- curl -d @flags",
+		"run --format -15m":                "run --format=-15m",
 		"run --format @flags":              "run --format @flags",
 		"run --collector.host=false":       "run --no-collector.host",
 		"run -- x --collector.host=false":  "run -- x --collector.host=false",
