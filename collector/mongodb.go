@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/mongodb"
 )
@@ -15,7 +16,7 @@ type MongoDB struct {
 	operations, operationTime, bytes *Metric
 
 	client *mongodb.Client
-	totals carriedTotals
+	totals risingCounters
 }
 
 // NewMongoDB returns a collector that owns client.
@@ -43,6 +44,7 @@ func (c *MongoDB) Collect(ctx context.Context, sink *Sink) error {
 	if err != nil {
 		return &FixableError{Err: err, Fix: c.fixFor(err)}
 	}
+	c.totals.begin(time.Now())
 	c.emit(sink, status)
 	return nil
 }
@@ -53,7 +55,7 @@ func (c *MongoDB) emit(sink *Sink, status *mongodb.Status) {
 	sink.Found(fmt.Sprintf("MongoDB %s at %s", status.Version, server))
 	count := func(m *Metric, value *int64, perUnit float64, labels ...string) {
 		if value != nil {
-			c.totals.add(sink, m, float64(*value)/perUnit, labels...)
+			c.totals.add(sink, m, "", float64(*value)/perUnit, labels...)
 		}
 	}
 	if n := status.Connections; n != nil {

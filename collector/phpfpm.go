@@ -34,7 +34,7 @@ type PHPFPM struct {
 	finder    *phpfpm.Finder
 	waits     *wait.Inspector
 	admitted  *bound.Set
-	totals    carriedTotals
+	totals    risingCounters
 }
 
 // NewPHPFPM returns a collector of every trusted master's pools, and of those at addresses.
@@ -72,7 +72,9 @@ func (c *PHPFPM) Collect(ctx context.Context, sink *Sink) error {
 		return err
 	}
 	err = s.findNamed()
-	c.admitted.Expire(time.Now(), phpPoolMemory)
+	now := time.Now()
+	c.admitted.Expire(now, phpPoolMemory)
+	c.totals.begin(now)
 	var pools []*phpPool
 	for _, master := range masters {
 		pools = append(pools, s.poolsOf(master)...)

@@ -55,7 +55,7 @@ func (s *phpScrape) emit(p *phpPool) {
 	if s.admitted.Admit(p.Name+" "+p.listener.Address) == bound.Other {
 		labels[1], labels[2] = bound.Other, bound.Other
 	} else if p.status != nil {
-		s.totals.add(s.sink, s.pool.acquisitions, float64(p.status.Accepted), labels...)
+		s.totals.add(s.sink, s.pool.acquisitions, "", float64(p.status.Accepted), labels...)
 	}
 	s.sink.Found(fmt.Sprintf("PHP-FPM pool %s at %s, with %d workers", p.Name, p.listener.Address, len(p.Workers)))
 	s.sink.Add(s.pool.waiters, float64(p.listener.Queued), labels...)

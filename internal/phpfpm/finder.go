@@ -2,6 +2,8 @@
 package phpfpm
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/service"
@@ -36,16 +38,19 @@ func NewFinder(procPath string) *Finder {
 // Masters returns the processes that call themselves masters, trusted or not, with their workers.
 func (f *Finder) Masters(processes []service.Process) []*Master {
 	var candidates []service.Process
-	isCandidate := map[int]bool{}
 	for _, p := range processes {
 		if strings.Contains(p.Comm, "fpm") { // php-fpm, php-fpm8.2, php5-fpm
-			candidates, isCandidate[p.PID] = append(candidates, p), true
+			candidates = append(candidates, p)
 		}
 	}
+	// Parents come first, since a worker has its master's title for a moment.
+	slices.SortFunc(candidates, func(a, b service.Process) int {
+		return cmp.Or(cmp.Compare(a.StartTicks, b.StartTicks), cmp.Compare(a.PID, b.PID))
+	})
 	var found []*Master
 	masters, byPID := map[identity]*Master{}, map[int]*Master{}
 	for _, p := range candidates {
-		if isCandidate[p.ParentPID] { // a worker has its master's title for a moment
+		if byPID[p.ParentPID] != nil {
 			continue
 		}
 		if m := f.master(p); m != nil {
@@ -55,20 +60,21 @@ func (f *Finder) Masters(processes []service.Process) []*Master {
 	}
 	poolOf := make(map[identity]string, len(candidates))
 	for _, p := range candidates {
-		m := byPID[p.ParentPID]
-		if m == nil {
-			continue
-		}
-		pool, ok := f.poolOf[identify(p)]
-		if !ok {
-			pool, ok = strings.CutPrefix(f.titles.Of(p), workerTitle)
-		}
-		if ok {
-			poolOf[identify(p)], m.workers[pool] = pool, append(m.workers[pool], p)
+		if parent := byPID[p.ParentPID]; parent != nil {
+			if pool, ok := f.pool(p); ok {
+				poolOf[identify(p)], parent.workers[pool] = pool, append(parent.workers[pool], p)
+			}
 		}
 	}
 	f.masters, f.poolOf = masters, poolOf
 	return found
+}
+
+func (f *Finder) pool(p service.Process) (name string, ok bool) {
+	if name, ok := f.poolOf[identify(p)]; ok {
+		return name, true
+	}
+	return strings.CutPrefix(f.titles.Of(p), workerTitle)
 }
 
 func (f *Finder) master(p service.Process) *Master {

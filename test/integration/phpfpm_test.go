@@ -96,8 +96,12 @@ pm.status_listen = 127.0.0.1:9003
 		}
 
 		script, release := heldScript(t, "")
-		for _, listener := range listeners {
-			sendPHP(t, listener, script, 7)
+		var hangUps []func()
+		for pool, listener := range listeners {
+			// An ondemand pool may start only one worker for a whole burst.
+			hangUps = append(hangUps, sendPHP(t, listener, script, 1))
+			awaitPool(t, exporters[0], map[string]float64{"slots_in_use": 1, "waiters": 0}, "pool="+pool)
+			hangUps = append(hangUps, sendPHP(t, listener, script, 6))
 		}
 		for _, e := range exporters {
 			for pool := range listeners {
@@ -110,7 +114,19 @@ pm.status_listen = 127.0.0.1:9003
 		}
 
 		release()
+		for _, hangUp := range hangUps {
+			hangUp()
+		}
 		awaitPool(t, exporters[0], map[string]float64{"slots_in_use": 0, "waiters": 0, "acquisitions_total": 7}, "kind=phpfpm")
+	})
+}
+
+func TestPHPFPMBehindAScriptOfASimilarName(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		script := testbed.WriteFile(t, testbed.TempDir(t), "start-fpm", "#!/bin/sh\n\"$@\"\nexit\n")
+		testbed.Run(t, "chmod", "+x", script)
+		testbed.StartPHPFPMBehind(t, []string{script}, "[www]\nlisten = 9000\npm = static\npm.max_children = 2")
+		awaitPool(t, testbed.StartExporter(t), map[string]float64{"slots_limit": 2, "slots_idle": 2})
 	})
 }
 
