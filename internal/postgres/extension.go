@@ -87,7 +87,7 @@ func entriesQuery(schema string, columns []string) string {
 	if slices.Contains(columns, "stats_since") { // 1.11
 		epoch, from = "s.stats_since", schema+".pg_stat_statements($1) s"
 	}
-	return fmt.Sprintf("SELECT s.userid, s.dbid, s.queryid, s.calls, s.%s, %s, strpos(s.query, '%s') > 0 FROM %s%s", total, epoch, ownMark, from, where)
+	return fmt.Sprintf("SELECT s.userid, s.dbid, s.queryid, s.calls, s.%s, %s, strpos(s.query, '%[3]s') > 0 AS %[3]s FROM %s%s", total, epoch, ownMark, from, where)
 }
 
 // learnOwnQueries runs each of our queries, so that it has an entry, and then notes their
