@@ -38,6 +38,9 @@ func Descriptors(procPath string, pid int) string {
 // Close releases the directory.
 func (d Dir) Close() { _ = unix.Close(d.fd) }
 
+// Descriptor is the number that the directory itself takes among our descriptors.
+func (d Dir) Descriptor() int { return d.fd }
+
 // Each visits the entries whose names are numbers, in rising order, until visit
 // returns false. It can be called once.
 func (d Dir) Each(visit func(number int, inode uint64) bool) error {

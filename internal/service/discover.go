@@ -36,8 +36,8 @@ type Discoverer struct {
 	// unmatched is the globs that no unit has matched.
 	unmatched []string
 	load      *process
-	// now is the time of this scan, since boot.
-	now time.Duration
+	// Times are since boot.
+	now, fullSearchDue time.Duration
 
 	mu      sync.Mutex
 	clients []Process
@@ -160,7 +160,7 @@ func (d *Discoverer) placeAll() {
 	}
 	for _, p := range d.table.living {
 		if service := d.place(p, anyUnit); service != nil {
-			service.members = append(service.members, p)
+			service.members, service.down = append(service.members, p), false
 		}
 	}
 }
@@ -199,7 +199,9 @@ func (d *Discoverer) selectedAs(p *process) string {
 		return p.selectedAs
 	}
 	if arguments, ok := d.table.arguments(p); ok {
-		p.selectedAs, p.commandKnown = d.Selection.commandName(arguments), true
+		name := d.Selection.commandName(arguments)
+		p.young = p.young || name != p.selectedAs
+		p.selectedAs, p.commandKnown = name, true
 		// The sudo or shell that started us, or another pinchpoint, quotes the pattern and so matches it.
 		quotes := func(argument string) bool {
 			return strings.Contains(argument, "--process") && (p.Comm == d.self.Comm || slices.Contains(slices.Collect(d.self.ancestors()), p))
@@ -260,7 +262,7 @@ func (d *Discoverer) snapshot() *Snapshot {
 func (d *Discoverer) ownerOf(l *listener) Owner {
 	switch {
 	case len(l.holders) == 0 && d.Selection.Automatic():
-		return Owner{Unknown: l.searched && !l.launcherHolds}
+		return Owner{Unknown: (l.searched == all || l.denied) && !l.launcherHolds}
 	case len(l.holders) == 0:
 		return Owner{Unknown: l.denied || d.table.restricted()}
 	case l.holders[0] == d.self:

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -38,6 +39,9 @@ func programName(comm string, arguments []string) string {
 			name = script
 		} else if _, interprets := interpreterOf(program); interprets || len(comm) == maxCommBytes && strings.HasPrefix(program, comm) {
 			name = program
+		} else if _, retitled := interpreterOf(comm); retitled {
+			title, _, _ := strings.Cut(arguments[0], " ")
+			name = cmp.Or(scriptBase(strings.TrimSuffix(title, ":")), comm)
 		}
 	}
 	// A title, such as "gunicorn: master [app]" or "puma 6.4 (tcp://...)", starts with the program.

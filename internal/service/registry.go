@@ -35,6 +35,8 @@ type record struct {
 	restarts     int
 	lastUp       time.Duration
 	otherNetwork bool
+	// down is set from a scan that found no member until something claims the service again.
+	down bool
 }
 
 // registry is the services by name.
@@ -48,6 +50,7 @@ func (r registry) add(service record) *record {
 	if r[service.name] == nil {
 		r[service.name] = &service
 	}
+	r[service.name].down = false
 	return r[service.name]
 }
 
@@ -60,7 +63,7 @@ func (r registry) makeRoom() bool {
 			continue
 		}
 		count++
-		if service.root != nil && len(service.previous) == 0 && (oldest == nil || service.lastUp < oldest.lastUp) {
+		if service.down && (oldest == nil || service.lastUp < oldest.lastUp) {
 			oldest = service
 		}
 	}
@@ -87,7 +90,7 @@ func (r registry) sorted() []*record {
 // conclude takes in this scan's members, and reports whether the service is still worth keeping.
 func (s *record) conclude(now time.Duration) bool {
 	if len(s.members) == 0 {
-		s.previous = nil
+		s.previous, s.down = nil, true
 		return s.permanent || s.root != nil && (s.named || len(s.addresses) > 0) && now-s.lastUp < downMemory
 	}
 	// An oldest member that was there before is a worker or a new master that has taken over.

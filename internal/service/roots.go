@@ -79,31 +79,33 @@ func (d *Discoverer) newGroups() []*group {
 	if !anyNew {
 		return nil
 	}
-	byAddress, byHolder := map[string]*group{}, map[*process]*group{}
+	// Holders that share an address are linked, and each group is known by the end of its chain.
+	links, first := map[*process]*process{}, map[string]*process{}
+	end := func(p *process) *process {
+		for links[p] != nil && links[p] != p {
+			p = links[p]
+		}
+		return p
+	}
 	for _, l := range listeners {
-		merged := &group{listeners: []*listener{l}}
-		parts := []*group{byAddress[l.address]}
+		head := end(cmp.Or(first[l.address], l.holders[0]))
+		first[l.address] = head
 		for _, holder := range l.holders {
-			parts = append(parts, byHolder[holder])
-		}
-		for _, part := range parts {
-			if part != nil {
-				merged.listeners, part.listeners = append(part.listeners, merged.listeners...), nil
-			}
-		}
-		for _, member := range merged.listeners {
-			byAddress[member.address] = merged
-			for _, holder := range member.holders {
-				byHolder[holder] = merged
-			}
+			links[end(holder)] = head
 		}
 	}
 	var groups []*group
-	for _, holder := range slices.SortedFunc(maps.Keys(byHolder), olderFirst) {
-		g := byHolder[holder]
-		if g.holders = append(g.holders, holder); len(g.holders) == 1 {
-			groups = append(groups, g)
+	byEnd := map[*process]*group{}
+	for _, holder := range slices.SortedFunc(maps.Keys(links), olderFirst) {
+		if byEnd[end(holder)] == nil {
+			byEnd[end(holder)] = &group{}
+			groups = append(groups, byEnd[end(holder)])
 		}
+		byEnd[end(holder)].holders = append(byEnd[end(holder)].holders, holder)
+	}
+	for _, l := range listeners {
+		g := byEnd[end(l.holders[0])]
+		g.listeners = append(g.listeners, l)
 	}
 	return slices.DeleteFunc(groups, func(g *group) bool { return !slices.ContainsFunc(g.holders, isUnclaimed) })
 }
@@ -111,7 +113,7 @@ func (d *Discoverer) newGroups() []*group {
 func isUnclaimed(p *process) bool { return p.rootOf == nil }
 
 func (g *group) join(service *record) {
-	service.addresses = nil
+	service.addresses, service.down = nil, false
 	for _, l := range g.listeners {
 		service.addresses = append(service.addresses, l.address)
 	}

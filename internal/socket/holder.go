@@ -26,10 +26,13 @@ const (
 // connections that were opened, not the number that are open.
 type holder struct {
 	process service.Process
+	self    bool
 	path    string
 	// slots is sorted by descriptor.
 	slots        []slot
 	read, denied bool
+	// reserved is by how much openCount has exceeded a full listing.
+	reserved int
 	// unsettled is set when some slot is.
 	unsettled bool
 
@@ -82,8 +85,7 @@ func (h *holder) update(thorough bool) (cost int, err error) {
 	u := update{holder: h, cost: 3}
 	if u.dir, u.err = procdir.Open(h.path); u.err == nil {
 		defer u.dir.Close()
-		u.reread(thorough)
-		u.findNew(count, thorough)
+		u.run(count, thorough)
 	}
 	if h.denied = errors.Is(u.err, fs.ErrPermission); procdir.OwnFault(u.err) {
 		h.read = false
@@ -100,7 +102,7 @@ type update struct {
 }
 
 func (u *update) probe(descriptor int32) (s slot, open bool) {
-	if u.err != nil {
+	if u.err != nil || u.self && int(descriptor) == u.dir.Descriptor() {
 		return slot{}, false
 	}
 	u.cost++
@@ -111,38 +113,54 @@ func (u *update) probe(descriptor int32) (s slot, open bool) {
 	return slot{descriptor: descriptor, inode: inode}, err == nil
 }
 
-// reread drops the slots that were closed, and corrects those that were reused.
-func (u *update) reread(thorough bool) {
-	everything := thorough && len(u.slots) <= smallTable
+func (u *update) run(count int, thorough bool) {
+	small := len(u.slots) <= smallTable
+	switch {
+	case thorough && small:
+		u.reread(counted)
+	case thorough:
+		u.reread(settled)
+	default:
+		u.reread(unsettled)
+	}
+	// With fewer open than we know of, some sockets have gone to another process.
+	// In a large table, a few may merely have closed since the census.
+	if count > 0 && count < len(u.slots) && (small || thorough && count < len(u.slots)/2) {
+		u.reread(counted)
+	}
+	// The kernel gives out the lowest free number, so in a dense table new descriptors are in the gaps or just past the end.
+	known := len(u.slots)
+	if dense := known > smallTable && int(u.slots[known-1].descriptor) < 2*known; !dense {
+		if count == 0 || count > known || thorough {
+			u.list()
+		}
+		return
+	}
+	u.probeGaps(count)
+	if thorough && min(count, u.openCount()) > len(u.slots)+u.reserved {
+		u.list()
+		u.reserved = max(u.reserved, count-len(u.slots))
+	}
+}
+
+// reread reads the slots in states up to the given one, drops those that were closed, and corrects those that were reused.
+func (u *update) reread(upTo slotState) {
 	kept := u.slots[:0]
 	for _, s := range u.slots {
-		if everything || s.state == unsettled || thorough && s.state == settled {
+		if s.state <= upTo {
 			current, open := u.probe(s.descriptor)
 			if !open {
 				continue
 			}
-			if current.inode == s.inode {
-				current.state = max(s.state, settled)
+			if current.inode != s.inode {
+				s = current
+			} else if upTo == unsettled { // which happens once a census
+				s.state = settled
 			}
-			s = current
 		}
 		kept = append(kept, s)
 	}
 	u.slots = kept
-}
-
-// findNew adds the descriptors that have no slot. The kernel always gives out
-// the lowest free number, so in a dense table they are in the gaps or just past the end.
-func (u *update) findNew(count int, thorough bool) {
-	known := len(u.slots)
-	if dense := known > smallTable && int(u.slots[known-1].descriptor) < 2*known; dense {
-		u.probeGaps(count)
-		if thorough && count > len(u.slots) {
-			u.list()
-		}
-	} else if count == 0 || count > known || thorough {
-		u.list()
-	}
 }
 
 func (u *update) probeGaps(count int) {

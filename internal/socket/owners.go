@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
@@ -93,7 +94,7 @@ func (h *hunt) searchServices(ctx context.Context) error {
 func (h *hunt) enlist(p service.Process, serviceName string) *holder {
 	held := h.owners.byProcess[keyOf(p)]
 	if held == nil {
-		held = &holder{process: p, path: procdir.Descriptors(h.ProcPath, p.PID)}
+		held = &holder{process: p, self: p.PID == os.Getpid(), path: procdir.Descriptors(h.ProcPath, p.PID)}
 		h.owners.byProcess[keyOf(p)] = held
 	}
 	h.holders = append(h.holders, held)
@@ -169,7 +170,7 @@ func (h *hunt) sweep(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		o.sweepSpent += cost
+		o.sweepSpent = min(o.sweepSpent+cost, 2*sweepSavings) // one large table must not stop the sweep for hours
 	}
 	return ctx.Err()
 }
