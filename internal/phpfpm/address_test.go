@@ -9,7 +9,7 @@ import (
 func TestAddressesFindTheirListeners(t *testing.T) {
 	listeners := []socket.Listener{{Address: "[::]:9000"}, {Address: "127.0.0.2:9001"}, {Address: "10.0.0.1:9002"}, {Address: "unix:/run//a:1"}}
 	for given, want := range map[string]string{
-		"9000": "[::]:9000", "*:9000": "[::]:9000", "127.0.0.1:9000": "[::]:9000", " tcp://LocalHost:9001 ": "127.0.0.2:9001",
+		"9000": "[::]:9000", "*:9000": "[::]:9000", "127.0.0.1:9000": "[::]:9000", "tcp://LocalHost:9001\r\n": "127.0.0.2:9001",
 		"[::ffff:10.0.0.1]:9002": "10.0.0.1:9002", "unix:/run/a:1": "unix:/run//a:1", "UNIX:///run/a:1": "unix:/run//a:1", "/run/a:1": "unix:/run//a:1",
 		"10.9.9.9:9000": "", "127.0.0.1:9001": "", "9002": "", "unix:/run/b": "",
 	} {
