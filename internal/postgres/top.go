@@ -55,12 +55,13 @@ func (t *Top) Update(growth []Growth) {
 	}
 	for i := range t.Members {
 		m := &t.Members[i]
-		usage := t.recent[m.Statement]
-		m.Add(usage)
-		m.score = m.score*fading + usage.Seconds
+		m.score = m.score*fading + t.recent[m.Statement].Seconds
 		m.current = slices.Contains(leaders[:min(newcomers, len(leaders))], m.Statement)
 	}
 	t.trim()
+	for i := range t.Members {
+		t.Members[i].Add(t.recent[t.Members[i].Statement])
+	}
 }
 
 // leaders returns the statements that took the most time in this reading, the worst first.
@@ -93,7 +94,9 @@ func (t *Top) trim() {
 	}
 	for len(t.Members) > TopSize {
 		last := t.Members[len(t.Members)-1]
-		t.former[last.Statement] = last.Usage
+		if last.Calls > 0 {
+			t.former[last.Statement] = last.Usage
+		}
 		t.Members = t.Members[:len(t.Members)-1]
 	}
 }
