@@ -16,6 +16,9 @@ import (
 // one-second scrape timeout; what is left over shows as lag.
 const maxCatchUp = 300 * time.Millisecond
 
+// maxStartWait is how long the logs named by flags wait for the search for masters.
+const maxStartWait = 2 * time.Second
+
 // Nginx reports what nginx's logs and config say.
 type Nginx struct {
 	declared
@@ -59,7 +62,9 @@ func NewNginx(watcher *nginx.Watcher, shared Shared) *Nginx {
 
 // Run implements Runner.
 func (c *Nginx) Run(ctx context.Context, ready func()) {
-	snapshot, _ := c.snapshot(ctx) // the first scrape reports it
+	starting, cancel := context.WithTimeout(ctx, maxStartWait)
+	defer cancel()
+	snapshot, _ := c.shared.Services.Get(starting) // the first scrape tries again, and reports it
 	c.watcher.Start(snapshot)
 	ready()
 	c.watcher.Run(ctx)
@@ -116,6 +121,9 @@ func (c *Nginx) emit(sink *Sink, r *nginx.Reading) {
 		for cause, count := range log.Counts {
 			sink.Add(c.errors, float64(count), log.Service, errorlog.Cause(cause).String())
 		}
+	}
+	for _, path := range r.Spare {
+		sink.Found(path + " cannot be followed, and need not be: another log has its lines")
 	}
 	for _, problem := range r.Problems {
 		sink.Missing(Gap(problem))

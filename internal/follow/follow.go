@@ -62,7 +62,8 @@ type Follower struct {
 	err      error
 }
 
-// New opens the log, if it can. It hands on no line before the first Poll.
+// New opens the log, if it can. It hands on no line and leaves the Buffer
+// alone, so it may be called from within another Follower's Lines.
 func New(opts Options) *Follower {
 	f := &Follower{tree: opts.Tree, path: opts.Path, buffer: opts.Buffer, lines: opts.Lines, now: time.Now}
 	f.polled = f.now()
@@ -155,7 +156,7 @@ func (f *Follower) checkPath() error {
 	}
 	f.current = f.resume(opened)
 	if f.start != nil {
-		opened.moveTo(f.start.offsetIn(opened, f.buffer))
+		opened.moveTo(f.start.offsetIn(opened))
 		f.start = nil
 	} else if f.current == opened {
 		f.adoptMissed()

@@ -28,26 +28,29 @@ func (f *Follower) newStart(since time.Time) *start {
 	return &start{since: f.now(), known: err == nil || errors.Is(err, fs.ErrNotExist), id: IDOf(&stat), size: stat.Size}
 }
 
-func (s *start) offsetIn(c *cursor, buffer Buffer) int64 {
+func (s *start) offsetIn(c *cursor) int64 {
 	switch {
 	case s.known && s.id == c.id && s.size <= c.size:
-		return c.lineStart(s.size, buffer)
+		return c.lineStart(s.size)
 	case s.known:
 		return 0
 	case time.Unix(c.modified.Unix()).Before(s.since.Add(-clockSlack)):
-		return c.lineStart(c.size, buffer)
+		return c.lineStart(c.size)
 	case c.born.After(s.since):
 		return 0
 	}
-	return c.firstLineSince(s.since, buffer)
+	return c.firstLineSince(s.since)
 }
 
 // lineStart steps back from offset to the start of a half-written line.
-func (c *cursor) lineStart(offset int64, buffer Buffer) int64 {
-	from := max(offset-MaxLine, 0)
-	n, _ := c.file.ReadAt(buffer[:offset-from], from) // the next read meets any error again
-	if newline := bytes.LastIndexByte(buffer[:n], '\n'); newline >= 0 || from == 0 {
-		return from + int64(newline) + 1
+func (c *cursor) lineStart(offset int64) int64 {
+	chunk := make([]byte, 4<<10)
+	for end := offset; offset-end < MaxLine; end -= int64(len(chunk)) {
+		from := max(end-int64(len(chunk)), 0)
+		n, _ := c.file.ReadAt(chunk[:end-from], from) // the next read meets any error again
+		if newline := bytes.LastIndexByte(chunk[:n], '\n'); newline >= 0 || from == 0 {
+			return from + int64(newline) + 1
+		}
 	}
 	return offset
 }
@@ -57,7 +60,7 @@ func (f *Follower) Last() []byte {
 	if f.current == nil {
 		return nil
 	}
-	end := f.current.lineStart(f.current.size, f.buffer)
+	end := f.current.lineStart(f.current.size)
 	from := max(end-MaxLine, 0)
 	n, _ := f.current.file.ReadAt(f.buffer[:end-from], from)
 	lines := f.buffer[:n]
@@ -68,15 +71,15 @@ func (f *Follower) Last() []byte {
 }
 
 // firstLineSince bisects the file by the times in its lines. If they have none, all are old.
-func (c *cursor) firstLineSince(since time.Time, buffer Buffer) int64 {
-	end := c.lineStart(c.size, buffer)
+func (c *cursor) firstLineSince(since time.Time) int64 {
+	end := c.lineStart(c.size)
 	pattern := regexp.MustCompile(`\d\d/[A-Z][a-z]{2}/\d{4}:\d\d:\d\d:\d\d [+-]\d{4}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[+-]\d\d:\d\d|Z)|^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d|\b\d{10}\.\d{3}\b`)
+	window := make([]byte, 64<<10)
 	// next finds the first dated line that starts at or after an offset.
 	next := func(offset int64) (int64, time.Time) {
-		const window = 64 << 10
 		from := max(offset-1, 0)
-		n, _ := c.file.ReadAt(buffer[:min(window, end-from)], from)
-		for line := range bytes.Lines(buffer[:n]) {
+		n, _ := c.file.ReadAt(window[:min(int64(len(window)), end-from)], from)
+		for line := range bytes.Lines(window[:n]) {
 			if from >= offset {
 				if written, ok := latestTime(string(pattern.Find(line))); ok {
 					return from, written

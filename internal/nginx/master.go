@@ -29,6 +29,10 @@ type master struct {
 	root    *trust.Root
 	launch  nginxconf.Launch
 	unknown error
+	// listsChildren is unset on a kernel without CONFIG_PROC_CHILDREN.
+	listsChildren bool
+	// gone is never unset, since the PID may by then be another's.
+	gone bool
 }
 
 // candidates lists the processes that are called nginx while their parent is not.
@@ -63,9 +67,14 @@ func examine(procPath string, p service.Process) *master {
 		return nil
 	}
 	m.untrusted = trust.Check(procPath, p.PID)
-	if m.root = trust.Own(); m.untrusted == nil {
+	if m.untrusted == nil {
 		m.root, m.unknown = trust.RootOf(procPath, p.PID)
+	} else {
+		// It can still be matched to a config that the user names, but may add nothing to that.
+		m.root, given = trust.Own(), nginxconf.Launch{Prefix: given.Prefix, Config: given.Config}
 	}
+	_, err := os.Stat(m.childrenFile())
+	m.listsChildren = err == nil
 	if errors.Is(m.untrusted, fs.ErrNotExist) || errors.Is(m.unknown, fs.ErrNotExist) {
 		return nil
 	}
@@ -122,10 +131,17 @@ func installedBuiltIns(root *trust.Root, program string) (nginxconf.Launch, erro
 	return nginxconf.Launch{}, err
 }
 
-// children lists the master's children, to notice a reload between scrapes. It
-// is empty on a kernel without CONFIG_PROC_CHILDREN.
+func (m *master) childrenFile() string {
+	return m.procDir + "/task/" + strconv.Itoa(m.PID) + "/children"
+}
+
+// children is cheap enough to notice a reload between scrapes.
 func (m *master) children() []int {
-	text, _ := os.ReadFile(m.procDir + "/task/" + strconv.Itoa(m.PID) + "/children")
+	if m.gone || !m.listsChildren {
+		return nil
+	}
+	text, err := os.ReadFile(m.childrenFile())
+	m.gone = errors.Is(err, fs.ErrNotExist)
 	var pids []int
 	for field := range bytes.FieldsSeq(text) {
 		if pid, err := strconv.Atoi(string(field)); err == nil {

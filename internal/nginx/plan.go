@@ -2,20 +2,25 @@ package nginx
 
 import (
 	"cmp"
+	"errors"
+	"os"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/pinchpoint/pinchpoint/internal/accesslog"
 	"github.com/pinchpoint/pinchpoint/internal/nginxconf"
+	"github.com/pinchpoint/pinchpoint/internal/trust"
 )
 
 // plan decides, from all the configs and flags, which logs are followed and which are summed.
 type plan struct {
-	logs *logSet
-	// formats holds nil for one that did not compile.
+	logs    *logSet
 	formats map[nginxconf.Format]*accesslog.Format
 
 	access, errors scopes
 	problems       []Problem
+	spare          []string
 	full           bool
 }
 
@@ -25,19 +30,29 @@ type scopes struct {
 	// logs is in order of first mention.
 	logs    []*log
 	streams map[*log][]*stream
+	skipped []skipped
 }
+
+// skipped is a log of one scope that cannot be followed.
+type skipped struct {
+	scope   int
+	problem Problem
+}
+
+func (s *scopes) skip(problem Problem) { s.skipped = append(s.skipped, skipped{s.count - 1, problem}) }
 
 // stream is the lines that a log gets in one format, from one set of scopes.
 type stream struct {
 	format   *accesslog.Format
 	coverage nginxconf.Coverage
+	delayed  bool
 	// detail is that of an error log.
 	detail int
 	scopes []int
 }
 
-// add notes that the latest scope writes to a log.
-func (s *scopes) add(l *log, like stream) {
+// add notes that the latest scope writes to a log, and reports whether it already did.
+func (s *scopes) add(l *log, like stream) (again bool) {
 	if s.streams[l] == nil {
 		s.logs = append(s.logs, l)
 	}
@@ -48,7 +63,11 @@ func (s *scopes) add(l *log, like stream) {
 		i, s.streams[l] = len(s.streams[l]), append(s.streams[l], &like)
 	}
 	found := s.streams[l][i]
-	found.scopes = slices.Compact(append(found.scopes, s.count-1))
+	found.delayed = found.delayed || like.delayed
+	if again = len(found.scopes) > 0 && found.scopes[len(found.scopes)-1] == s.count-1; !again {
+		found.scopes = append(found.scopes, s.count-1)
+	}
+	return again
 }
 
 func makePlan(logs *logSet, servers []*server, given []givenLog) *plan {
@@ -92,38 +111,54 @@ func (p *plan) want(s *server, path string, isErrorLog bool) *log {
 	return l
 }
 
+// sinkOf also sees through paths such as /dev/stdout, and symlinks to them.
+func (p *plan) sinkOf(s *server, path string, sink nginxconf.Sink) nginxconf.Sink {
+	if sink != nginxconf.File || p.logs.byPath[pathKey{s, path, false}] != nil {
+		return sink
+	}
+	if stat, err := s.root().Stat(path); errors.Is(err, trust.ErrNotRegular) || err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nginxconf.Device
+	}
+	return sink
+}
+
 func (p *plan) addAccessLogs(s *server) {
 	for _, scope := range s.config.AccessScopes {
 		p.access.count++
 		for _, entry := range scope {
-			if entry.Sink != nginxconf.File {
-				p.report(unfollowable(readingAccessLog, entry.Path, entry.Sink))
-				continue
-			}
-			format := p.compile(entry)
-			if format == nil || entry.Path == "/dev/null" {
-				continue
-			}
-			if l := p.want(s, entry.Path, false); l != nil {
-				p.access.add(l, stream{format: format, coverage: entry.Coverage})
-			}
-			if entry.Delayed {
-				p.report(delayed(entry.Path))
+			format, err := p.compile(entry.Format)
+			switch sink := p.sinkOf(s, entry.Path, entry.Sink); {
+			case entry.Path == os.DevNull:
+			case sink != nginxconf.File:
+				p.access.skip(unfollowable(readingAccessLog, entry.Path, sink))
+			case err != nil:
+				p.access.skip(badFormat(entry, err))
+			default:
+				p.addAccessLog(s, entry, format)
 			}
 		}
 	}
 }
 
-func (p *plan) compile(entry nginxconf.AccessLog) *accesslog.Format {
-	format, done := p.formats[entry.Format]
-	if !done {
-		var err error
-		if format, err = accesslog.Compile(entry.Format.Text, entry.Format.Raw); err != nil {
-			p.report(badFormat(entry, err))
-		}
-		p.formats[entry.Format] = format
+func (p *plan) addAccessLog(s *server, entry nginxconf.AccessLog, format *accesslog.Format) {
+	l := p.want(s, entry.Path, false)
+	if l == nil {
+		return
 	}
-	return format
+	if again := p.access.add(l, stream{format: format, coverage: entry.Coverage, delayed: entry.Delayed}); again && entry.Coverage == nginxconf.Complete {
+		p.report(writtenTwice(l.path))
+	}
+}
+
+// compile gives formats that differ only in name one Format, since their lines are alike.
+func (p *plan) compile(format nginxconf.Format) (*accesslog.Format, error) {
+	format.Name = ""
+	if compiled := p.formats[format]; compiled != nil {
+		return compiled, nil
+	}
+	compiled, err := accesslog.Compile(format.Text, format.Raw)
+	p.formats[format] = compiled
+	return compiled, err
 }
 
 // addGiven leaves a log that a config names to that config, which knows what it overlaps.
@@ -143,156 +178,15 @@ func (p *plan) addGiven(g givenLog) {
 	}
 }
 
-// addErrorLogs reports a log that cannot be followed only where no file stands in for it.
 func (p *plan) addErrorLogs(s *server) {
 	for _, scope := range s.config.ErrorScopes {
 		p.errors.count++
-		detail, followed := 0, false
 		for _, entry := range scope {
-			if entry.Sink != nginxconf.File {
-				continue
-			}
-			if l := p.want(s, entry.Path, true); l != nil {
+			if sink := p.sinkOf(s, entry.Path, entry.Sink); sink != nginxconf.File {
+				p.errors.skip(unfollowable(readingErrorLog, entry.Path, sink))
+			} else if l := p.want(s, entry.Path, true); l != nil {
 				p.errors.add(l, stream{detail: entry.Detail})
-				if !followed || entry.Detail > detail {
-					detail, followed = entry.Detail, true
-				}
 			}
 		}
-		if !followed {
-			p.report(unfollowable(readingErrorLog, scope[0].Path, scope[0].Sink))
-		} else if detail < 0 {
-			p.report(terseErrorLog(scope[0].Path))
-		}
-	}
-}
-
-// candidate sums up a log's streams. It claims all their scopes, and is worth what its best stream is.
-func (s *scopes) candidate(l *log, worth func(*stream) int) candidate {
-	var c candidate
-	for _, st := range s.streams[l] {
-		c.scopes, c.worth = append(c.scopes, st.scopes...), max(c.worth, worth(st))
-	}
-	slices.Sort(c.scopes)
-	c.scopes = slices.Compact(c.scopes)
-	return c
-}
-
-// choose returns, for each scope, the readable log that stands for it, or nil.
-func (s *scopes) choose(worth func(*stream) int) []*log {
-	candidates := make([]candidate, len(s.logs))
-	for i, l := range s.logs {
-		if !l.isBlocked() {
-			candidates[i] = s.candidate(l, worth)
-		}
-	}
-	chosen := make([]*log, s.count)
-	for scope, owner := range cover(candidates, s.count) {
-		if owner != nobody {
-			chosen[scope] = s.logs[owner]
-		}
-	}
-	return chosen
-}
-
-// scopeWorth puts covering one more scope above any gain in quality on the others.
-const scopeWorth = 1 << 24
-
-func totalsWorth(s *stream) int {
-	if s.coverage == nginxconf.Sampled {
-		return 0
-	}
-	const perCoverage, perStatus = 32, 16
-	worth := scopeWorth + perCoverage*int(s.coverage) - len(s.format.Lacks())
-	if !slices.Contains(s.format.Lacks(), "$status") {
-		worth += perStatus
-	}
-	return worth
-}
-
-func timingsWorth(s *stream) int {
-	if !s.format.Timed() {
-		return 0
-	}
-	return totalsWorth(s)
-}
-
-func asSet(logs []*log) map[*log]bool {
-	set := map[*log]bool{}
-	for _, l := range logs {
-		set[l] = true
-	}
-	return set
-}
-
-func (p *plan) chooseAccessLogs() {
-	counted, timed := p.access.choose(totalsWorth), p.access.choose(timingsWorth)
-	inTotals, inTimings := asSet(counted), asSet(timed)
-	for _, l := range p.access.logs {
-		l.inTotals, l.inTimings = inTotals[l], inTimings[l]
-		l.counter.SetUses(p.access.uses(l))
-		if !l.isBlocked() {
-			p.judge(l, counted, timed)
-		}
-	}
-}
-
-// uses marks the formats that only repeat a request within one file.
-func (s *scopes) uses(l *log) []accesslog.Use {
-	streams := s.streams[l]
-	// Streams of one format cannot be told apart, so they stand or fall together.
-	kept := func(worth func(*stream) int) map[*accesslog.Format]bool {
-		candidates := make([]candidate, len(streams))
-		formats := map[*accesslog.Format]bool{}
-		for i, st := range streams {
-			if st.coverage == nginxconf.Complete && len(streams) > 1 {
-				candidates[i] = candidate{st.scopes, worth(st)}
-			} else {
-				formats[st.format] = true
-			}
-		}
-		for _, owner := range cover(candidates, s.count) {
-			if owner != nobody {
-				formats[streams[owner].format] = true
-			}
-		}
-		return formats
-	}
-	counted, timed := kept(totalsWorth), kept(timingsWorth)
-	var uses []accesslog.Use
-	for _, st := range streams {
-		uses = append(uses, accesslog.Use{Format: st.format, Repeats: !counted[st.format], RepeatsTimes: !timed[st.format]})
-	}
-	return uses
-}
-
-// judge reports what the sums lack on account of one log.
-func (p *plan) judge(l *log, counted, timed []*log) {
-	for _, st := range p.access.streams[l] {
-		uncounted := slices.ContainsFunc(st.scopes, func(scope int) bool { return counted[scope] == nil })
-		untimed := slices.ContainsFunc(st.scopes, func(scope int) bool { return timed[scope] == nil || timed[scope] == l && st.format.Timed() })
-		switch lacks := st.format.Lacks(); {
-		case uncounted && st.coverage == nginxconf.Sampled:
-			p.report(onlySampled(l.path))
-		case uncounted:
-			p.report(partlyOverlapping(l.path))
-		case untimed && len(lacks) > 0 && st.coverage != nginxconf.Sampled:
-			p.report(lacksTimings(l.path, lacks))
-		}
-		if l.inTotals && p.logs.shared.HasRoutes() && !st.format.HasPath() {
-			p.report(lacksPath(l.path))
-		}
-	}
-}
-
-func (p *plan) chooseErrorLogs() {
-	chosen := asSet(p.errors.choose(func(s *stream) int {
-		if s.detail < 0 {
-			return scopeWorth/2 + s.detail
-		}
-		return scopeWorth + min(s.detail, 1) // nothing that is counted lies below "warn"
-	}))
-	for _, l := range p.errors.logs {
-		l.inTotals = chosen[l]
 	}
 }

@@ -43,7 +43,7 @@ func addFile(reading string) string {
 func unfollowable(reading, path string, sink nginxconf.Sink) Problem {
 	cause := map[nginxconf.Sink]string{
 		nginxconf.Syslog:       "it goes to syslog, which leaves no file to follow",
-		nginxconf.Stderr:       "it goes to standard error, which leaves no file to follow",
+		nginxconf.Device:       "it goes to standard output, standard error or another device, which leaves no file to follow",
 		nginxconf.Memory:       "it goes to a memory buffer, which leaves no file to follow",
 		nginxconf.Gzip:         "nginx compresses it (gzip)",
 		nginxconf.VariablePath: "its path holds a variable",
@@ -68,7 +68,7 @@ func unreadableLog(l *log) Problem {
 	}
 	switch {
 	case errors.Is(err, trust.ErrNotRegular):
-		p.Cause, p.Fix = "it is a pipe or a device, such as standard output, and cannot be followed", addFile(p.Reading)
+		p.Fix = "name a regular file; a pipe or a device cannot be followed"
 	case errors.Is(err, fs.ErrPermission):
 		p.Fix = accessFix(err)
 	default:
@@ -157,6 +157,14 @@ func partlyOverlapping(path string) Problem {
 		Reading: readingTotals, Subject: path,
 		Cause: "some of its requests are in another log too, so totals leave it out, and with it the rest",
 		Fix:   "give every block that logs one file in common, or let no request go to two",
+	}
+}
+
+func writtenTwice(path string) Problem {
+	return Problem{
+		Reading: readingTotals, Subject: path,
+		Cause: "one block names it twice in the same format, so each request there has two lines that cannot be told apart",
+		Fix:   "remove one of the two access_log directives",
 	}
 }
 

@@ -15,6 +15,8 @@ type Reading struct {
 	AccessLogs []AccessLog
 	ErrorLogs  []ErrorLog
 	Problems   []Problem
+	// Spare is the logs that cannot be followed and need not be, since others have their lines.
+	Spare []string
 }
 
 // Server is one configuration.
@@ -47,9 +49,9 @@ func (w *Watcher) Read(snapshot *service.Snapshot, deadline time.Time, examine b
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.update(snapshot)
-	w.poll(deadline, true)
+	w.poll(slices.Clone(w.logs.all), deadline, true)
 
-	r := &Reading{Problems: slices.Clone(w.plan.problems)}
+	r := &Reading{Problems: slices.Clone(w.plan.problems), Spare: w.plan.spare}
 	w.describeServers(r)
 	for _, l := range w.logs.all {
 		l.describe(r, examine)

@@ -73,7 +73,11 @@ func (w *Watcher) takeTurn(thorough bool) (caughtUp bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.reloadWhere(func(s *server) bool { return s.master != nil && s.reloaded(s.master.children()) })
-	return w.poll(time.Now().Add(turn), thorough)
+	// What follows a master that has gone may write another format, which only a scrape will find.
+	attended := slices.DeleteFunc(slices.Clone(w.logs.all), func(l *log) bool {
+		return l.root == nil || l.server != nil && l.server.master != nil && l.server.master.gone
+	})
+	return w.poll(attended, time.Now().Add(turn), thorough)
 }
 
 func (w *Watcher) close() {
@@ -84,10 +88,11 @@ func (w *Watcher) close() {
 	}
 }
 
-func (w *Watcher) poll(deadline time.Time, thorough bool) (caughtUp bool) {
+// poll takes a list of its own, since a line can lead to a new plan.
+func (w *Watcher) poll(logs []*log, deadline time.Time, thorough bool) (caughtUp bool) {
 	caughtUp, w.rechecked = true, false
 	stale := false
-	for _, l := range slices.Clone(w.logs.all) { // a line can lead to a new plan
+	for _, l := range logs {
 		caughtUp = l.follower.Poll(deadline, thorough) && caughtUp
 		stale = stale || l.root != nil && l.blocked != l.isBlocked()
 	}
@@ -142,7 +147,7 @@ func (w *Watcher) update(snapshot *service.Snapshot) {
 			return s.edited()
 		}
 		children := s.master.children()
-		if children == nil && snapshot != nil {
+		if !s.master.listsChildren && snapshot != nil {
 			children = s.master.childrenIn(snapshot)
 		}
 		return s.reloaded(children) || s.config == nil || s.edited()

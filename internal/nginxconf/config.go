@@ -38,7 +38,8 @@ type Sink int
 const (
 	File Sink = iota
 	Syslog
-	Stderr
+	// Device is standard error, a pipe or the like.
+	Device
 	Memory
 	Gzip
 	VariablePath
@@ -266,7 +267,7 @@ func (b *builder) errorLog(args []string) ErrorLog {
 	var log ErrorLog
 	switch {
 	case args[0] == "stderr":
-		log.Path, log.Sink = args[0], Stderr
+		log.Path, log.Sink = args[0], Device
 	case strings.HasPrefix(args[0], "memory:"):
 		log.Path, log.Sink = "memory", Memory
 	default:

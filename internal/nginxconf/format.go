@@ -36,7 +36,7 @@ func ParseFormat(given string) (Format, error) {
 	}
 	if strings.HasPrefix(text, "escape=") && !strings.ContainsAny(text[len(text)-1:], `'";`) {
 		mode, bare, _ := strings.Cut(text, " ")
-		return newFormat(name, []string{mode, strings.TrimSpace(bare)}), nil
+		return newFormat(name, []string{mode, unescape(strings.TrimSpace(bare))}), nil
 	}
 	whole := len(strings.Fields(text)) > 1 && strings.Fields(text)[0] == "log_format"
 	if !whole && !strings.HasPrefix(text, "'") && !strings.HasPrefix(text, "escape=") {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -242,8 +243,17 @@ func TestNginxReloadAndRestartLoseNoLine(t *testing.T) {
 		nginxGet(t, 4, "/")
 		nginxAwait(t, e, counts(15, 10))
 
+		testbed.WriteFile(t, n.Prefix, "nginx.conf", strings.Replace(changed, "upstream_connect_time=", "uct=", 1))
+		nginxGet(t, 1, "/")
+		nginxAwait(t, e, counts(16, 11))
+
+		n.Restart(t) // into that other format
+		nginxGet(t, 2, "/")
+		time.Sleep(time.Second) // for the polls between scrapes to meet it first
+		nginxAwait(t, e, counts(18, 13))
+
 		testbed.WriteFile(t, n.Prefix, "nginx.conf", nginxSite("access_log not-loaded.log;"))
-		nginxAwait(t, e, counts(15, 10))
+		nginxAwait(t, e, counts(18, 13))
 	})
 }
 
@@ -345,7 +355,7 @@ func TestNginxInAnotherMountNamespace(t *testing.T) {
 		e.Scrape(t)
 		nginxGet(t, 3, "/")
 		nginxAwait(t, e, func(s testbed.Scrape) []error {
-			return []error{s.Equals(3, nginxRequests), s.Equals(1, "pinchpoint_unreadable", "reading=nginx_access_log", "subject=/dev/stdout")}
+			return []error{s.Equals(3, nginxRequests)}
 		})
 		output, _ := nginxCheck(t, []string{"setpriv", "--reuid=61002", "--regid=61002", "--clear-groups"})
 		nginxMentions(t, output, "other mounts", "CAP_SYS_PTRACE")
