@@ -11,6 +11,8 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/verdict"
 )
 
+const loadPhase = "load"
+
 // progress works out the status line apart from sampling, so that neither a
 // slow query nor a paused terminal delays a round.
 type progress struct {
@@ -30,7 +32,12 @@ func startProgress(ctx context.Context, line *statusLine, cat *catalog.Catalog) 
 	go func() {
 		defer close(p.done)
 		defer line.close()
+		phase := ""
 		for u := range p.updates {
+			if u.phase != phase && phase == loadPhase { // nobody will finish the load's last line now
+				line.aside(line.endLine)
+			}
+			phase = u.phase
 			line.show(p.describe(ctx, u))
 		}
 	}()

@@ -138,7 +138,7 @@ func (r *Run) aroundLoad(ctx context.Context, s *sampler, signals <-chan os.Sign
 		end = s.now()
 		stoppedFor <- signal
 	}()
-	signal := s.sampleUntil(ctx, "load", stoppedFor)
+	signal := s.sampleUntil(ctx, loadPhase, stoppedFor)
 	status := r.load.exitStatus()
 	s.check(s.writer.LoadEnded(end, status))
 
