@@ -70,8 +70,12 @@ func limitFaults() []scenario {
 			group := newCgroup(t, "memory", "memory.limit_in_bytes", "48M")
 			app{name: "search.py", options: "--workers=2 --mapped=" + index, behind: group.join}.start(t)
 			return plan{
-				load:    wrk(t, 16, url(appPort)),
-				proof:   []fact{group.figure(t, "memory.failcnt", "").perSecond(atLeast(10)), majorFaults(t, "search.py").perSecond(atLeast(500))},
+				load: wrk(t, 16, url(appPort)),
+				proof: []fact{
+					group.figure(t, "memory.failcnt", "").perSecond(atLeast(10)),
+					majorFaults(t, "search.py").perSecond(atLeast(500)),
+					group.stalled(t, "memory").perSecond(atLeast(200_000)),
+				},
 				clients: clientFigures{"failed": exactly(0)},
 			}
 		}},
