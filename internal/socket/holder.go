@@ -115,6 +115,7 @@ func (u *update) probe(descriptor int32) (s slot, open bool) {
 
 func (u *update) run(count int, thorough bool) {
 	small := len(u.slots) <= smallTable
+	u.slots = slices.Grow(u.slots, max(0, count-len(u.slots)))
 	switch {
 	case thorough && small:
 		u.reread(counted)

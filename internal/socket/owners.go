@@ -48,7 +48,7 @@ func (c *round) findOwners(ctx context.Context) error {
 	for number, e := range c.index.entries {
 		if c.endpoints[e.endpoint].role == Outbound {
 			h.unowned++
-			if c.carried[number].sought = c.before(e.inode).sought; !c.carried[number].sought {
+			if c.sockets[number].sought = c.before(e.inode).sent == soughtInVain; !c.sockets[number].sought {
 				h.fresh++
 			}
 		}
@@ -60,7 +60,9 @@ func (c *round) findOwners(ctx context.Context) error {
 		return err
 	}
 	for number := range c.sockets {
-		c.carried[number].sought = c.sockets[number].owner == 0
+		if c.sockets[number].owner == 0 && c.endpointOf(number).role == Outbound {
+			c.carried[number].sent = soughtInVain
+		}
 	}
 	maps.DeleteFunc(c.owners.byProcess, func(_ processKey, held *holder) bool { return c.rounds-held.round > holderMemory })
 	return nil
@@ -119,7 +121,7 @@ func (h *hunt) claim(held *holder) {
 		if h.endpointOf(number).role == Outbound && h.sockets[number].owner == 0 {
 			h.sockets[number].owner = held.number
 			h.unowned--
-			if !h.carried[number].sought {
+			if !h.sockets[number].sought {
 				h.fresh--
 			}
 		}
@@ -178,14 +180,14 @@ func (h *hunt) sweep(ctx context.Context) error {
 // searchDatabaseClients looks for new connections to a watched database among
 // the processes that are in no service and run as the user who made one.
 func (h *hunt) searchDatabaseClients(ctx context.Context) error {
-	if h.Adopt == nil || len(h.databases) == 0 || h.fresh == 0 {
+	if h.Adopt == nil || h.fresh == 0 {
 		return nil
 	}
 	users := map[uint32]bool{}
 	var wanted []int
-	for number := range h.sockets {
-		if s := &h.sockets[number]; s.owner == 0 && h.endpointOf(number).database && !h.carried[number].sought {
-			users[s.uid], wanted = true, append(wanted, number)
+	for number, uid := range h.databaseUsers {
+		if s := h.sockets[number]; s.owner == 0 && !s.sought {
+			users[uid], wanted = true, append(wanted, number)
 		}
 	}
 	watched := len(h.holders)
@@ -209,8 +211,8 @@ func (h *hunt) searchDatabaseClients(ctx context.Context) error {
 // adoptClients makes services of those holders, past the watched ones, that hold a connection to a database.
 func (h *hunt) adoptClients(ctx context.Context, watched int) error {
 	clients := map[service.Process]bool{}
-	for number := range h.sockets {
-		if owner := int(h.sockets[number].owner); owner > watched && h.endpointOf(number).database {
+	for number := range h.databaseUsers {
+		if owner := int(h.sockets[number].owner); owner > watched {
 			clients[h.holders[owner-1].process] = true
 		}
 	}

@@ -5,11 +5,18 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
+	"runtime"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 )
+
+// After a census of largeCensus sockets we collect garbage at once. Our buffers
+// hold no pointers, so that is quick, and waiting would let the heap grow to twice their size.
+const largeCensus = 20000
 
 // Config is what a Reader needs to know of the host.
 type Config struct {
@@ -31,7 +38,7 @@ type Reader struct {
 	owners    owners
 	rounds    uint64
 
-	// sockets and spare are buffers. previous goes with lastIndex.
+	// sockets is a buffer. So is spare, which takes turns with previous. That goes with lastIndex.
 	sockets         []socket
 	previous, spare []carried
 	lastIndex       index
@@ -39,26 +46,30 @@ type Reader struct {
 	lastHadInfo bool
 }
 
-// socket is what a census needs of a socket until it has found the owners.
+// socket is what a census needs of every socket until it has found the owners.
+// It and carried are kept small, since they are most of our memory on a busy host.
 type socket struct {
 	// pair is the same at both ends of a connection.
 	pair uint32
 	// owner is a position in round.holders plus one.
 	owner uint32
-	// uid is set for an outbound socket, and these two for an inbound one.
-	uid                  uint32
-	quietMilli, rttMicro uint32
-	state                sockdiag.State
-	unread, unaccepted   bool
-	active               bool
-}
-
-// carried is what the next census needs of a socket.
-type carried struct {
-	sent, retransmitted uint32
-	// sought is set once its owner has been looked for in vain.
+	state sockdiag.State
+	// sought is set when the last census looked for the owner in vain.
 	sought bool
 }
+
+// activity is an inbound connection that is not idle.
+type activity struct {
+	number                     uint32
+	quietMilli, rttMicro       uint32
+	unread, unaccepted, active bool
+}
+
+// carried is what the next census needs of a socket: the segment counts of an
+// inbound one, and of an outbound one only whether it is soughtInVain.
+type carried struct{ sent, retransmitted uint32 }
+
+const soughtInVain = 1
 
 // round is one census in the making. Its sockets, carried and index.entries run in parallel.
 type round struct {
@@ -69,6 +80,9 @@ type round struct {
 	withInfo bool
 	carried  []carried
 	holders  []*holder
+	busy     []activity
+	// databaseUsers is who made each connection to a watched database, by its number.
+	databaseUsers map[int]uint32
 
 	ports        portRules
 	byPort       map[uint16][]*address
@@ -102,23 +116,47 @@ func (r *Reader) Read(ctx context.Context) (*Census, error) {
 	c.tally()
 	r.previous, r.spare = c.carried, r.previous
 	r.lastIndex, r.lastHadInfo = c.index, c.withInfo
+	if len(c.sockets) >= largeCensus {
+		runtime.GC()
+	}
 	return c.Census, nil
 }
 
 func (r *Reader) newRound(snapshot *service.Snapshot) *round {
 	r.rounds++
-	r.sockets = r.sockets[:0]
-	expected := len(r.lastIndex.entries)
+	expected := r.expectedSockets()
+	r.sockets, r.spare = withRoom(r.sockets, expected), withRoom(r.spare, expected)
 	return &round{
 		Reader: r,
 		Census: &Census{
 			Restricted: snapshot.Restricted,
-			index:      index{entries: make([]entry, 0, expected+expected/16+64)},
+			index:      index{entries: withRoom[entry](nil, expected)},
 			endpoints:  []endpoint{unknownEndpoint: {}},
 		},
-		snapshot: snapshot, now: time.Now(), carried: r.spare[:0], ports: readPortRules(r.ProcPath),
+		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.ProcPath),
 		byPort: map[uint16][]*address{}, byName: map[string]*address{}, destinations: map[netip.AddrPort]*destination{},
 	}
+}
+
+// expectedSockets spares the buffers from growing step by step, which would double our peak memory.
+func (r *Reader) expectedSockets() int {
+	if r.rounds > 1 {
+		return len(r.lastIndex.entries)
+	}
+	if host, err := procfs.NewFS(r.ProcPath); err == nil {
+		if stat, err := host.NetSockstat(); err == nil && stat.Used != nil {
+			return *stat.Used
+		}
+	}
+	return 0
+}
+
+// withRoom empties a buffer, or replaces one that is too small or far too large.
+func withRoom[T any](buffer []T, count int) []T {
+	if room := count + count/32 + 64; cap(buffer) < count || cap(buffer) > 4*room {
+		return make([]T, 0, room)
+	}
+	return buffer[:0]
 }
 
 func (c *round) listSockets() error {
@@ -153,6 +191,21 @@ func (c *round) add(inode, endpoint uint32, s socket, carry carried) {
 	c.index.entries = append(c.index.entries, entry{inode: inode, endpoint: endpoint})
 	c.sockets = append(c.sockets, s)
 	c.carried = append(c.carried, carry)
+}
+
+// addActivity describes the socket that was added last.
+func (c *round) addActivity(a activity) {
+	if a.unread || a.unaccepted || a.active {
+		a.number = uint32(len(c.sockets) - 1)
+		c.busy = append(c.busy, a)
+	}
+}
+
+func (c *round) addOutbound(inode, endpoint, uid uint32, s socket) {
+	if c.endpoints[endpoint].database {
+		c.databaseUsers[len(c.sockets)] = uid
+	}
+	c.add(inode, endpoint, s, carried{})
 }
 
 func (c *round) endpointOf(number int) *endpoint {

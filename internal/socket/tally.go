@@ -11,6 +11,7 @@ func (c *round) tally() {
 	closeWait := map[string]int{}
 	ours, strayCloseWait := c.tallyOutbound(closeWait)
 	c.tallyInbound(ours, closeWait)
+	c.tallyActivity(ours)
 	c.Ports = c.busiestDestination()
 
 	denied := map[string]bool{}
@@ -81,6 +82,26 @@ func (c *round) tallyOutbound(closeWait map[string]int) (ours map[uint32]bool, s
 	return ours, strayCloseWait
 }
 
+func (c *round) tallyActivity(ours map[uint32]bool) {
+	for _, a := range c.busy {
+		e := c.endpointOf(int(a.number))
+		if e.listener == 0 || ours[c.sockets[a.number].pair] {
+			continue
+		}
+		l := &c.Listeners[e.listener-1]
+		if a.unread {
+			l.Unread++
+		}
+		if a.unread || a.unaccepted {
+			l.OldestWait = max(l.OldestWait, time.Duration(a.quietMilli)*time.Millisecond)
+		}
+		if a.active {
+			l.Active++
+			l.TotalRTT += time.Duration(a.rttMicro) * time.Microsecond
+		}
+	}
+}
+
 func (c *round) tallyInbound(ours map[uint32]bool, closeWait map[string]int) {
 	for number, entry := range c.index.entries {
 		s, e := &c.sockets[number], &c.endpoints[entry.endpoint]
@@ -89,16 +110,6 @@ func (c *round) tallyInbound(ours map[uint32]bool, closeWait map[string]int) {
 		}
 		l := &c.Listeners[e.listener-1]
 		l.Connections[s.state]++
-		if s.unread {
-			l.Unread++
-		}
-		if s.unread || s.unaccepted {
-			l.OldestWait = max(l.OldestWait, time.Duration(s.quietMilli)*time.Millisecond)
-		}
-		if s.active {
-			l.Active++
-			l.TotalRTT += time.Duration(s.rttMicro) * time.Microsecond
-		}
 		if entry.inode == 0 {
 			continue
 		}

@@ -26,7 +26,7 @@ func (c *round) addTCPConnection(s *sockdiag.TCP) {
 			d.countPort(s.Local.Addr())
 		}
 		if s.Inode != 0 {
-			c.add(s.Inode, d.endpoint, socket{state: s.State, uid: s.UID, pair: pairOf(s.Local, s.Remote)}, carried{})
+			c.addOutbound(s.Inode, d.endpoint, s.UID, socket{state: s.State, pair: pairOf(s.Local, s.Remote)})
 		}
 	case s.Inode != 0:
 		c.add(s.Inode, unknownEndpoint, socket{state: s.State}, carried{})
@@ -74,15 +74,15 @@ func (c *round) addInbound(s *sockdiag.TCP, listener *address) {
 	}
 	open := s.State == sockdiag.Established || s.State == sockdiag.CloseWait
 	quiet := s.Info.SinceDataReceived()
-	c.add(s.Inode, listener.inbound, socket{
-		state:      s.State,
-		pair:       pairOf(s.Remote, s.Local),
+	segments := carried{sent: s.Info.Sent(), retransmitted: s.Info.Retransmitted()}
+	c.add(s.Inode, listener.inbound, socket{state: s.State, pair: pairOf(s.Remote, s.Local)}, segments)
+	c.addActivity(activity{
 		unread:     unread > 0 && (open || s.Inode != 0),
 		unaccepted: open && s.Inode == 0,
 		active:     s.State == sockdiag.Established && quiet <= ActiveWindow && s.Info.ReceivedData(),
 		quietMilli: uint32(quiet.Milliseconds()),
 		rttMicro:   uint32(s.Info.RTT().Microseconds()),
-	}, carried{sent: s.Info.Sent(), retransmitted: s.Info.Retransmitted()})
+	})
 }
 
 // pairOf tells apart the connections to one listener. It is exact for clients on one address.

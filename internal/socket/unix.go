@@ -22,13 +22,14 @@ func (c *round) addUnixConnections() error {
 			return
 		}
 		server.lastUsed, servers[s.Peer] = c.now, server
-		c.add(s.Inode, server.inbound, socket{state: sockdiag.Established, pair: s.Peer, unread: s.ReadQueue > 0}, carried{})
+		c.add(s.Inode, server.inbound, socket{state: sockdiag.Established, pair: s.Peer}, carried{})
+		c.addActivity(activity{unread: s.ReadQueue > 0})
 	})
 	if err == nil {
 		err = c.addUnaccepted(clients, servers)
 	}
 	for inode, client := range clients {
-		c.add(inode, c.unixDestination(servers[inode]), socket{state: sockdiag.Established, pair: inode, uid: client.uid}, carried{})
+		c.addOutbound(inode, c.unixDestination(servers[inode]), client.uid, socket{state: sockdiag.Established, pair: inode})
 	}
 	return err
 }
@@ -70,7 +71,8 @@ func (c *round) addUnaccepted(clients map[uint32]unixClient, servers map[uint32]
 	add := func(server *address, inode uint32) {
 		// A client that has left, or is in another namespace, will have sent its request.
 		client, visible := clients[inode]
-		c.add(0, server.inbound, socket{state: sockdiag.Established, pair: inode, unaccepted: true, unread: client.unread || !visible}, carried{})
+		c.add(0, server.inbound, socket{state: sockdiag.Established, pair: inode}, carried{})
+		c.addActivity(activity{unaccepted: true, unread: client.unread || !visible})
 	}
 	if longest == 0 || longest > sockdiag.MaxPending {
 		for _, server := range queued {
