@@ -23,7 +23,12 @@ An argument @FILE stands for the flags in FILE, one a line.
 func parseArguments(app *kingpin.Application, args []string) (string, error) {
 	kingpin.EnableFileExpansion = false
 	if slices.Index(args, "--completion-bash") == 0 {
-		return app.Parse(args) // an @FILE may be half typed
+		// kingpin takes half a command's name for an argument of the default command.
+		// Without it, kingpin offers every command, and the shell picks.
+		if len(args) == 2 && !strings.HasPrefix(args[1], "-") {
+			args = args[:1]
+		}
+		return app.Parse(args) // not expanded, since an @FILE may be half typed
 	}
 	args, err := flagfile.Expand(app.Model(), args)
 	if err != nil {
