@@ -12,7 +12,7 @@ wanted=/etc/systemd/system/multi-user.target.wants
 packages=(
 	nginx libnginx-mod-http-lua postgresql pgbouncer php-fpm php-pgsql
 	prometheus prometheus-blackbox-exporter systemd dbus libnss-systemd
-	iproute2 procps util-linux wrk logrotate nftables curl ca-certificates
+	iproute2 procps util-linux wrk logrotate nftables curl ca-certificates openssl
 	chromium fonts-dejavu-core buildah python3 "$@"
 )
 command -v javac >/dev/null || packages+=(default-jdk-headless)

@@ -6,9 +6,8 @@ metadata:
 data:
   default.conf: |
     log_format timed '$time_iso8601 status=$status request_time=$request_time '
-                     'upstream_connect_time=$upstream_connect_time '
-                     'upstream_header_time=$upstream_header_time '
-                     'upstream_response_time=$upstream_response_time';
+                     'upstream="$upstream_addr" connect="$upstream_connect_time" '
+                     'header="$upstream_header_time" response="$upstream_response_time"';
     server {
         listen 8080;
         # A pipe such as /dev/stdout cannot be followed, so log to files too.

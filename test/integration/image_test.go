@@ -1,0 +1,123 @@
+//go:build integration
+
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pinchpoint/pinchpoint/test/testbed"
+)
+
+const imageVariable = "PINCHPOINT_TEST_IMAGE"
+
+func TestImage(t *testing.T) {
+	// Built once, and not again in each pod's namespaces.
+	if os.Getenv(imageVariable) == "" {
+		scratch := testbed.TempDir(t)
+		files := testbed.Run(t, "./build-image.sh", testbed.Repository(t), scratch)
+		if err := os.Rename(files, filepath.Join(scratch, "files")); err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv(imageVariable, scratch)
+	}
+
+	t.Run("ServesWithNoCapabilities", func(t *testing.T) {
+		testbed.Isolate(t, func(t *testing.T) {
+			startContainer(t, nil, "--log.level=debug")
+			// Not the default address, so the image must be listening on all of them.
+			exporter := testbed.Exporter{Address: "127.0.0.2:10187"}
+			testbed.AwaitListener(t, exporter.Address)
+			if err := exporter.Scrape(t).Equals(1, "pinchpoint_build_info"); err != nil {
+				t.Error(err)
+			}
+		})
+	})
+
+	t.Run("ReadsItsPodAsASidecar", func(t *testing.T) {
+		testbed.Isolate(t, func(t *testing.T) {
+			testbed.Start(t, backCommand()...)
+			testbed.AwaitListener(t, "127.0.0.1:8000")
+			// nginx's config and logs exist in its own mount namespace alone.
+			private := testbed.TempDir(t)
+			testbed.Start(t, "unshare", "--mount", "sh", "-ec",
+				`mount -t tmpfs -o mode=700 tmpfs "$0"; printf %s "$1" >"$0/nginx.conf"; exec nginx -c "$0/nginx.conf" -g "daemon off; pid $0/pid;"`,
+				private, strings.ReplaceAll(frontConfig, "{{prefix}}", private))
+			testbed.AwaitListener(t, "127.0.0.1:80")
+
+			sidecar := startContainer(t, sidecarCapabilities(t))
+			expectFrontAndBackSeen(t)
+			status := testbed.Run(t, "cat", fmt.Sprintf("/proc/%d/status", sidecar.PID))
+			if !strings.Contains(status, "Uid:\t65532\t65532") || !strings.Contains(status, "CapEff:\t0000000000080004") {
+				t.Errorf("want the image's user, with two capabilities:\n%s", status)
+			}
+		})
+	})
+}
+
+// startContainer does what a runtime does: it gives the image a read-only root in a
+// mount namespace of its own, and its user a bounding set and no capabilities.
+func startContainer(t *testing.T, capabilities []string, args ...string) *testbed.Process {
+	t.Helper()
+	var image struct {
+		OCIv1 struct {
+			Config struct {
+				User            string
+				Env, Entrypoint []string
+			}
+		}
+	}
+	scratch := os.Getenv(imageVariable)
+	if err := json.Unmarshal([]byte(testbed.Run(t, "cat", filepath.Join(scratch, "image.json"))), &image); err != nil {
+		t.Fatal(err)
+	}
+	config, root := image.OCIv1.Config, filepath.Join(scratch, "files")
+	bounding := "--bounding-set=-all,+sys_chroot,+setuid,+setgid" // chroot's own, which end with it
+	for _, capability := range capabilities {
+		bounding += ",+" + strings.ToLower(capability)
+	}
+	const mounts = `mkdir -p "$0/proc" "$0/sys"; mount --bind -o ro,suid "$0" "$0"; mount -t proc proc "$0/proc"; mount --rbind /sys "$0/sys"; exec "$@"`
+	return testbed.Start(t, slices.Concat(
+		[]string{"unshare", "--mount", "sh", "-ec", mounts, root, "env", "-i"}, config.Env,
+		[]string{"setpriv", bounding, "chroot", "--userspec=" + config.User, root}, config.Entrypoint, args)...)
+}
+
+// sidecarCapabilities are those that the Kubernetes example adds.
+func sidecarCapabilities(t *testing.T) []string {
+	t.Helper()
+	manifests := strings.Split(testbed.Run(t, "cat", testbed.Repository(t, "deploy/kubernetes/sidecar.yaml")), "\n---\n")
+	var deployment struct {
+		Spec struct {
+			Template struct {
+				Spec struct {
+					Containers []struct {
+						Security struct{ Capabilities struct{ Add []string } } `yaml:"securityContext"`
+					}
+				}
+			}
+		}
+	}
+	if err := yaml.Unmarshal([]byte(manifests[len(manifests)-1]), &deployment); err != nil {
+		t.Fatal(err)
+	}
+	var added []string
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		added = append(added, container.Security.Capabilities.Add...)
+	}
+	return added
+}
+
+func TestComposePrometheusConfig(t *testing.T) {
+	dir := testbed.TempDir(t) // side by side, as compose.yaml mounts them
+	testbed.Run(t, "cp", testbed.Repository(t, "deploy/compose/prometheus.yml"), testbed.Repository(t, "deploy/prometheus/pinchpoint.rules.yml"), dir)
+	if out := testbed.Run(t, "promtool", "check", "config", filepath.Join(dir, "prometheus.yml")); !strings.Contains(out, "1 rule files found") {
+		t.Error(out)
+	}
+}
