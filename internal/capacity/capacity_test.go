@@ -79,7 +79,8 @@ func TestForecast(t *testing.T) {
 }
 
 func addRequests(t *testing.T, s *recordingtest.Script, rate, inFlight recordingtest.Level) {
-	s.Add(t, "web", `_nginx_log_in_totals{service="nginx",log="a"} 1`)
+	s.Add(t, "web", `_nginx_log_in_totals{service="nginx",log="a"} 1
+		_nginx_log_in_timings{service="nginx",log="a"} 1`)
 	s.Set("web", `_nginx_requests_total{service="nginx",log="a",status="200"}`, rate)
 	s.Set("web", `_nginx_request_duration_seconds_sum{service="nginx",log="a"}`, inFlight)
 }

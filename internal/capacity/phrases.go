@@ -8,12 +8,18 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
 
-// maxShown is how many limits a summary lists. The JSON has them all.
-const maxShown = 3
+// A summary lists the nearest few limits, and only the first of those that are far off. The JSON has them all.
+const (
+	maxShown  = 3
+	farFactor = 50
+)
 
 // ForecastPhrases describes the nearest limits, one a line.
 func (o *Outlook) ForecastPhrases() []string {
 	shown := o.Forecast[:min(len(o.Forecast), maxShown)]
+	if far := slices.IndexFunc(shown, func(l Limit) bool { return l.LoadFactor != nil && *l.LoadFactor > farFactor }); far >= 0 {
+		shown = shown[:max(far, 1)]
+	}
 	var phrases []string
 	for _, l := range shown {
 		phrases = append(phrases, l.phrase())

@@ -70,7 +70,7 @@ func TrafficSources() []TrafficSource {
 		{
 			Name: "nginx", Requests: counter(countedOnce("pinchpoint_nginx_requests_total")),
 			Errors:    counter(countedOnce(`(pinchpoint_nginx_requests_total{status=~"5.."} or pinchpoint_nginx_requests_total * 0)`)),
-			histogram: "pinchpoint_nginx_request_duration_seconds", narrow: countedOnce,
+			histogram: "pinchpoint_nginx_request_duration_seconds", narrow: timedOnce,
 		},
 		application("http_server_requests_seconds", "status"),
 		application("http_server_request_duration_seconds", "http_response_status_code"),

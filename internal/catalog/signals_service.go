@@ -6,7 +6,7 @@ func serviceSignals() []Signal {
 	return []Signal{
 		{"service:processes:max", "Processes.", gauge("pinchpoint_service_processes")},
 		{"service:threads:max", "Threads.", gauge("pinchpoint_service_threads")},
-		{"service:restarts:rate", "Restarts a second.", highest(rate(served("pinchpoint_service_restarts_total"))+" > 0 or "+rate("pinchpoint_unit_restarts_total"), "service")},
+		{"service:restarts:rate", "Restarts a second.", highest(rate("pinchpoint_unit_restarts_total")+" > 0 or "+rate(served("pinchpoint_service_restarts_total")), "service")},
 		{"service:cpu_cores:rate", "Cores in use.", counter("pinchpoint_service_cpu_seconds_total")},
 		{"service:allowed_cpus:max", "Cores that the service may run on.", gauge("pinchpoint_service_allowed_cpus")},
 		{"service:run_queue_wait:rate", "Threads that wait for a core, on average.", counter("pinchpoint_service_run_queue_wait_seconds_total")},

@@ -32,6 +32,7 @@ func (s setup) summarize(t *testing.T, name string) Run {
 		_thread_group_threads{service="api",group="python",state="idle"} %d
 		_thread_group_wakeups_total{service="api",group="python"} 0 900
 		_nginx_log_in_totals{log="a"} 1
+		_nginx_log_in_timings{log="a"} 1
 		_nginx_requests_total{log="a",status="502"} 0 %v
 		_nginx_request_duration_seconds_sum{log="a"} 0 %v
 		_pool_slots_limit`+labels+` %d

@@ -154,6 +154,7 @@ func TestServicesThatCallEachOtherLeaveACause(t *testing.T) {
 
 const traffic = `
 	_nginx_log_in_totals{service="nginx",log="main"} 1
+	_nginx_log_in_timings{service="nginx",log="main"} 1
 	_nginx_log_in_totals{service="nginx",log="copy"} 0
 	_nginx_requests_total{service="nginx",log="main",status="200"} 0 27
 	_nginx_requests_total{service="nginx",log="main",status="502"} 0 3

@@ -131,6 +131,7 @@ func alertCases() []alertCase {
 		{alert: "PortExhaustion", firing: "900", quiet: "899", series: "_ephemeral_ports_in_use{peer=\"10.0.0.2:80\"} @\n_ephemeral_ports_limit 1000"},
 		{alert: "ClientNetwork", firing: "+10.1", quiet: "+9.9", series: `
 			_nginx_log_in_totals{service="nginx",log="a"} 1
+			_nginx_log_in_timings{service="nginx",log="a"} 1
 			_nginx_request_overhead_seconds_sum{service="nginx",log="a"} @
 			_nginx_request_overhead_seconds_count{service="nginx",log="a"} +100
 			_nginx_request_duration_seconds_sum{service="nginx",log="a"} +12
