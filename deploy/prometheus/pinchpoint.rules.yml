@@ -8,7 +8,7 @@ groups:
       - record: host:cpu_cores:rate
         expr: max by (host) (label_replace(label_join(sum by (host, instance) (rate(pinchpoint_host_cpu_busy_seconds_total[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: host:cpu_usage:ratio
-        expr: host:cpu_cores:rate / host:cpus:max
+        expr: clamp_max(host:cpu_cores:rate / host:cpus:max, 1)
       - record: host:stall:ratio
         expr: max by (host, resource) (label_replace(label_join(max by (host, instance, resource) (rate(pinchpoint_host_pressure_seconds_total{kind="some"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: host:conntrack_entries:max
@@ -33,16 +33,18 @@ groups:
         expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (rate(pinchpoint_service_busiest_thread_cpu_seconds_total{service!="load"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:busiest_thread_demand:ratio
         expr: service:busiest_thread_cpu:ratio + max by (host, service) (label_replace(label_join(sum by (host, instance, service) (rate(pinchpoint_service_busiest_thread_run_queue_wait_seconds_total{service!="load"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
-      - record: service:open_fds:max
-        expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (pinchpoint_service_open_fds{service!="load"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:fd_limit:max
         expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (pinchpoint_service_fd_limit{service!="load"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:fd_usage:ratio
         expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (pinchpoint_service_fd_usage_ratio{service!="load"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:fd_headroom:min
         expr: min by (host, service) (label_replace(label_join(min by (host, instance, service) (min_over_time(pinchpoint_service_fd_headroom{service!="load"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
+      - record: service:open_fds:max
+        expr: round(service:fd_usage:ratio * service:fd_limit:max)
       - record: service:open_fds:deriv
-        expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (deriv(pinchpoint_service_open_fds{service!="load"}[1m]) and changes(pinchpoint_service_open_fds{service!="load"}[1m]) >= 2), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
+        expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (-deriv(pinchpoint_service_fd_headroom{service!="load"}[1m]) and changes(pinchpoint_service_fd_headroom{service!="load"}[1m]) >= 2), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
+      - record: service:open_fds:delta
+        expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (max_over_time(pinchpoint_service_fd_headroom{service!="load"}[10m]) - pinchpoint_service_fd_headroom{service!="load"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:cpu_quota_cores:min
         expr: min by (host, service) (label_replace(label_join(min by (host, instance, service) (pinchpoint_cgroup_cpu_quota_cores{service!="load"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:throttled_periods:ratio
@@ -201,7 +203,7 @@ groups:
         expr: max by (host, server, user, database) (label_replace(label_join(max by (host, instance, server, user, database) (pinchpoint_postgres_connection_limit or pinchpoint_postgres_role_connection_limit or pinchpoint_postgres_database_connection_limit), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?")) > 0
       - record: database:busy_sessions:median
         expr: max by (host, server, database, activity) (label_replace(label_join(max by (host, instance, server, database, activity) (quantile_over_time(0.5, pinchpoint_postgres_busy_sessions[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
-      - record: database:busy_age_seconds:median
+      - record: database:busy_age_seconds:avg
         expr: max by (host, server, database, activity) (label_replace(label_join(max by (host, instance, server, database, activity) (avg_over_time(pinchpoint_postgres_busy_median_age_seconds[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: database:busy_share:ratio
         expr: max by (host, server, database, activity) (label_replace(label_join(max by (host, instance, server, database, activity) (sum_over_time(pinchpoint_postgres_busy_sessions[1m]) / (sum_over_time(pinchpoint_postgres_busy_peer_sessions[1m]) > 0)), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
@@ -230,7 +232,7 @@ groups:
       - record: host:pool_waiting:sum
         expr: sum by (host) (pool:waiting:median{kind!~"phpfpm|tomcat|executor"})
       - record: database:held_sessions:median
-        expr: (database:busy_sessions:median >= 3 and database:busy_share:ratio >= 0.7) or (database:busy_sessions:median >= 1 and database:busy_share:ratio >= 0.7 / 2 and on (host) (host:pool_waiting:sum or service:waiting:sum))
+        expr: (database:busy_sessions:median >= 2 and database:busy_share:ratio >= 0.35 and on (host) (host:pool_waiting:sum or service:waiting:sum)) or (database:busy_sessions:median >= 1 and database:busy_share:ratio >= 0.35 and on (host) (pool:full:median <= 2 and pool:waiting:median or peer:connections:sum <= 2 and on (host, service) service:waiting:sum)) or (database:busy_sessions:median{activity="blocked"} >= 2 and database:busy_share:ratio >= 0.35) or (database:busy_sessions:median >= 2 and database:busy_share:ratio >= 0.35 and on (host, server, database) sum without (activity) (database:busy_share:ratio) >= 0.9 unless on (host) pool:slots_in_use:median{kind!~"phpfpm|tomcat|executor", kind!="mongodb"} >= 2 unless 1.25 * database:busy_sessions:median >= on (host) group_left () max by (host) (service:active_connections:sum > 0 and on (host, service) peer:connections:sum) unless (database:busy_sessions:median < 3 unless on (host) peer:connections:sum))
       - record: host:cpu_saturated:ratio
         expr: host:cpu_usage:ratio >= 0.9
       - record: service:pinned_thread:ratio
@@ -252,7 +254,7 @@ groups:
       - record: resource:usage:ratio
         expr: max by (host, service, resource, subject) ((label_replace(label_join((service:fd_usage:ratio * service:fd_limit:max) / (service:fd_limit:max), "subject", "/", "service"), "resource", "descriptors", "", "")) or (label_replace(label_join((service:tasks:max) / (service:tasks_limit:min), "subject", "/", "service"), "resource", "tasks", "", "")) or (label_replace(label_join((service:busiest_thread_cpu:ratio) / (service:busiest_thread_cpu:ratio * 0 + 1), "subject", "/", "service"), "resource", "busiest thread", "", "")) or (label_replace(label_join((service:cpu_cores:rate) / (service:cpu_quota_cores:min), "subject", "/", "service"), "resource", "CPU quota", "", "")) or (label_replace(label_join((host:cpu_cores:rate) / (host:cpus:max), "subject", "/", "host"), "resource", "cores", "", "")) or (label_replace(label_join((service:memory_bytes:max) / (service:memory_limit_bytes:min), "subject", "/", "service"), "resource", "memory", "", "")) or (label_replace(label_join((listener:queue_length:max) / (listener:queue_limit:max + 1), "subject", "/", "listener"), "resource", "accept queue", "", "")) or (label_replace(label_join((nginx:connections:sum) / (nginx:connections_limit:max), "subject", "/", "service"), "resource", "worker_connections", "", "")) or (label_replace(label_join((host:ephemeral_ports:max) / (host:ephemeral_ports:max * 0 + on (host) group_left () host:ephemeral_ports_limit:min), "subject", "/", "peer"), "resource", "ports", "", "")) or (label_replace(label_join((host:conntrack_entries:max) / (host:conntrack_limit:max), "subject", "/", "host"), "resource", "conntrack", "", "")) or (label_replace(label_join((pool:slots_in_use:sum{kind=~"phpfpm|tomcat|executor"}) / (pool:slots_limit:sum), "subject", "/", "kind", "pool"), "resource", "workers", "", "")) or (label_replace(label_join((pool:slots_in_use:sum{kind!~"phpfpm|tomcat|executor", kind!="mongodb"}) / (pool:slots_limit:sum), "subject", "/", "kind", "pool"), "resource", "pool slots", "", "")) or (label_replace(label_join((queue:length:sum) / (queue:capacity:max), "subject", "/", "queue"), "resource", "queue", "", "")) or (label_replace(label_replace(label_join(((label_replace(database:slots_used:max, "kind", "postgres", "", "")) or (label_replace(pgbouncer:clients:max, "kind", "pgbouncer", "", "")) or (max without (pool) (pool:slots_in_use:sum{kind="mongodb", pool="connections"}))) / ((label_replace(database:slots_limit:max, "kind", "postgres", "", "")) or (label_replace(pgbouncer:clients_limit:max, "kind", "pgbouncer", "", "")) or (max without (pool) (pool:slots_limit:sum{kind="mongodb", pool="connections"}))), "subject", "/", "kind", "server", "database", "user"), "subject", "$1$2", "subject", "(.*?)(?:/(/[^/]+)|/*)"), "resource", "database slots", "", "")))
       - alert: PinchpointDbLockContention
-        expr: max without (activity) ((database:busy_age_seconds:median >= 0.025 and database:held_sessions:median) and on (activity) label_replace(vector(1), "activity", "blocked", "", ""))
+        expr: max without (activity) ((database:busy_age_seconds:avg >= 0.025 and database:held_sessions:median) and on (activity) label_replace(vector(1), "activity", "blocked", "", ""))
         for: 2m
         labels:
           finding: db_lock_contention
@@ -266,7 +268,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#db_lock_contention
           summary: 'Lock contention on {{ if and $labels.kind $labels.pool }}{{ $labels.kind }}/{{ $labels.pool }}{{ else if and $labels.database }}postgres/{{ $labels.database }}{{ else }}{{ $labels.kind }}/{{ $labels.server }}{{ end }} at {{ $labels.host }}: the median blocked session has waited {{ $value | humanizeDuration }}.'
       - alert: PinchpointIdleInTransaction
-        expr: (2 * max without (activity) ((database:busy_age_seconds:median >= 0.1 / 2 and database:held_sessions:median) and on (activity) label_replace(vector(1), "activity", "idle_in_transaction", "", ""))) or ((pool:hold_seconds:mean{kind="pgbouncer"} >= 0.1 and on (host, kind, pool, server) pool:waiting:median unless on (host) database:busy_sessions:median) and pool:query_seconds:rate < 0.5 * pool:hold_seconds:mean * pool:acquisitions:rate)
+        expr: (2 * max without (activity) ((database:busy_age_seconds:avg >= 0.1 / 2 and database:held_sessions:median) and on (activity) label_replace(vector(1), "activity", "idle_in_transaction", "", ""))) or ((pool:hold_seconds:mean{kind="pgbouncer"} >= 0.1 and on (host, kind, pool, server) pool:waiting:median unless on (host) database:busy_sessions:median) and pool:query_seconds:rate < 0.5 * pool:hold_seconds:mean * pool:acquisitions:rate)
         for: 2m
         labels:
           finding: idle_in_transaction
@@ -280,7 +282,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#idle_in_transaction
           summary: 'Idle transactions on {{ if and $labels.kind $labels.pool }}{{ $labels.kind }}/{{ $labels.pool }}{{ else if and $labels.database }}postgres/{{ $labels.database }}{{ else }}{{ $labels.kind }}/{{ $labels.server }}{{ end }} at {{ $labels.host }}: connections are held for about {{ $value | humanizeDuration }} with no statement running.'
       - alert: PinchpointSlowQueries
-        expr: (2 * max without (activity) ((database:busy_age_seconds:median >= 0.1 / 2 and database:held_sessions:median) and on (activity) label_replace(vector(1), "activity", "executing", "", ""))) or ((pool:hold_seconds:mean{kind="pgbouncer"} >= 0.1 and on (host, kind, pool, server) pool:waiting:median unless on (host) database:busy_sessions:median) and pool:query_seconds:rate >= 0.5 * pool:hold_seconds:mean * pool:acquisitions:rate) or (label_replace(mongodb:operation_seconds:mean >= 0.1 and on (host) (pool:waiting:median or service:waiting:sum), "kind", "mongodb", "", ""))
+        expr: (2 * max without (activity) ((database:busy_age_seconds:avg >= 0.1 / 2 and database:held_sessions:median) and on (activity) label_replace(vector(1), "activity", "executing", "", ""))) or ((pool:hold_seconds:mean{kind="pgbouncer"} >= 0.1 and on (host, kind, pool, server) pool:waiting:median unless on (host) database:busy_sessions:median) and pool:query_seconds:rate >= 0.5 * pool:hold_seconds:mean * pool:acquisitions:rate) or (label_replace(mongodb:operation_seconds:mean >= 0.1 and on (host) (pool:waiting:median or service:waiting:sum), "kind", "mongodb", "", ""))
         for: 2m
         labels:
           finding: slow_queries
@@ -308,7 +310,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#db_connection_limit
           summary: 'Connection limit reached on {{ if and $labels.database }}postgres/{{ $labels.database }}{{ else if and $labels.user }}postgres role {{ $labels.user }}{{ else if and $labels.kind $labels.server }}{{ $labels.kind }}/{{ $labels.server }}{{ else }}postgres/{{ $labels.server }}{{ end }} at {{ $labels.host }}: {{ $value | humanizePercentage }} of its connection slots are taken.'
       - alert: PinchpointPoolTooSmall
-        expr: (pool:waiting:median{kind!~"phpfpm|tomcat|executor", kind!="mongodb"} and pool:full:median) and on (host, kind, pool, server) (pool:hold_seconds:mean < 0.1 or (pool:full:median unless on (host, kind, pool, server) pool:acquisitions:rate) and on () database:busy_sessions:median unless on () (database:busy_age_seconds:median >= 0.1 / 2 and database:held_sessions:median))
+        expr: (pool:waiting:median{kind!~"phpfpm|tomcat|executor", kind!="mongodb"} and pool:full:median) and on (host, kind, pool, server) (pool:hold_seconds:mean < 0.1 or (pool:full:median unless on (host, kind, pool, server) pool:acquisitions:rate) and on () database:busy_sessions:median unless on () (database:busy_age_seconds:avg >= 0.1 / 2 and database:held_sessions:median))
         for: 2m
         labels:
           finding: pool_too_small
@@ -350,7 +352,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#service_restarting
           summary: 'Service restarting on {{ $labels.service }} at {{ $labels.host }}: it is down or restarts at {{ printf "%.2f" $value }}/s.'
       - alert: PinchpointConnectionLeak
-        expr: (service:open_fds:deriv >= 1 and (service:open_fds:max - min by (host, service) (label_replace(label_join(min by (host, instance, service) (min_over_time(pinchpoint_service_open_fds{service!="load"}[10m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))) >= 20 + 3 * service:inbound_connections:peak unless service:inbound_connections:deriv >= service:open_fds:deriv / 4) or (service:close_wait:deriv >= 1 and service:close_wait:max >= 20 + service:inbound_connections:peak)
+        expr: (service:open_fds:deriv >= 1 and service:open_fds:delta >= 20 + 3 * service:inbound_connections:peak unless service:inbound_connections:deriv >= service:open_fds:deriv / 4) or (service:close_wait:deriv >= 1 and service:close_wait:max >= 20 + service:inbound_connections:peak)
         for: 2m
         labels:
           finding: connection_leak
@@ -462,7 +464,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#process_serialized
           summary: 'Threads take turns on {{ $labels.service }} at {{ $labels.host }}: many threads share {{ printf "%.2f" $value }} cores.'
       - alert: PinchpointCpuSaturated
-        expr: service:run_queue_wait:rate >= 0.25 and (service:cpu_cores:rate >= 0.9 * service:allowed_cpus:max or service:cpu_cores:rate and on (host) host:cpu_saturated:ratio) and (service:waiting:sum or service:cpu_cores:rate >= 0.5 and (service:waiting:sum or service:processes:max and on (host) (pool:waiting:median or queue:length:median >= 1 or server:event_loop_lag_seconds:median >= 0.1)) or service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= 0.02 / 10) unless service:pinned_thread:ratio
+        expr: service:run_queue_wait:rate >= 0.25 and (service:cpu_cores:rate >= 0.9 * service:allowed_cpus:max or service:cpu_cores:rate and on (host) host:cpu_saturated:ratio) and (service:waiting:sum and (service:busiest_thread_demand:ratio >= 0.6 or service:run_queue_wait:rate >= 1) or service:cpu_cores:rate >= 0.5 and (service:waiting:sum or service:processes:max and on (host) (pool:waiting:median or queue:length:median >= 1 or server:event_loop_lag_seconds:median >= 0.1)) or service:cpu_cores:rate >= 0.25 and service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= 0.02 / 10) unless service:pinned_thread:ratio unless on (host, service) group:calling_threads:avg >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)
         for: 2m
         labels:
           finding: cpu_saturated
@@ -474,7 +476,7 @@ groups:
             Profile the service, add cores, or move other work (the load generator too) off the host.
             Don't add threads, workers or pool slots; they wait for the same cores.
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#cpu_saturated
-          summary: 'Out of CPU on {{ $labels.service }} at {{ $labels.host }}: {{ printf "%.0f" $value }} threads wait for a core.'
+          summary: 'Out of CPU on {{ $labels.service }} at {{ $labels.host }}: {{ printf "%.1f" $value }} threads wait for a core.'
       - alert: PinchpointWorkersBlocked
         expr: max by (host, service) ((group:blocked_threads:avg >= 0.6 * group:threads:avg and on (host, service) service:waiting:sum and (group:threads:avg >= 1.5 or group:newly_blocked:max or group:wakeups:rate{group=~"main|workers"} >= 1.5)) or (group:calling_threads:avg >= 2 >= (1 + 0.6) / 2 * group:threads:avg and group:newly_blocked:max and group:wakeups:rate >= group:calling_threads:avg / 2 and 2 * group:threads:avg <= on (host, service) group_left () service:active_connections:sum))
         for: 2m

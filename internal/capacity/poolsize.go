@@ -48,7 +48,7 @@ func poolSizes(run *timeline.Run, budgets []Budget, targetFactor float64) []Pool
 		add(Pool{
 			Subject: size.Labels["kind"] + "/" + size.Labels["pool"], Host: size.Labels["host"], Size: int(peakOf(run, size)),
 			Full: peakOf(run, run.Matching(catalog.PoolWaiters, size.Labels)) > 1,
-		}, busySlots(run, size.Labels), owner)
+		}, min(busySlots(run, size.Labels), peakOf(run, size)), owner)
 	}
 	// A database with one client shows that client's pool from the other side.
 	for _, b := range budgets {

@@ -13,7 +13,7 @@ const (
 
 // heldBy is the age of the sessions in an activity, where they hold a client up.
 func heldBy(activity, minAge string) string {
-	return fmt.Sprintf(`max without (activity) ((database:busy_age_seconds:median >= %s and database:held_sessions:median) and on (activity) %s)`,
+	return fmt.Sprintf(`max without (activity) ((database:busy_age_seconds:avg >= %s and database:held_sessions:median) and on (activity) %s)`,
 		minAge, setLabel("vector(1)", "activity", activity))
 }
 
@@ -24,8 +24,8 @@ func sessionMeasures(activity string, more ...Measure) []Measure {
 	of := `{activity="` + activity + `"}`
 	return slices.Concat([]Measure{
 		{"sessions", Count, "database:busy_sessions:median" + of},
-		{"age", Seconds, "database:busy_age_seconds:median" + of},
-		{"held", Seconds, "2 * database:busy_age_seconds:median" + of},
+		{"age", Seconds, "database:busy_age_seconds:avg" + of},
+		{"held", Seconds, "2 * database:busy_age_seconds:avg" + of},
 	}, more)
 }
 
@@ -38,6 +38,8 @@ func nearbyPool() []Measure {
 }
 
 const nearbyPoolEvidence = "{queued} clients waited for {queued.kind}/{queued.pool}[, whose {slots} slots were all busy]."
+
+const poolSizing = "raise the pool to your target rate x hold time[ ({hold})]. This load would use {needed} slots"
 
 func databaseFindings() []Finding {
 	return []Finding{
@@ -90,11 +92,10 @@ func databaseFindings() []Finding {
 			Explains:  backlog("slow_queries", "cpu_saturated"),
 			Measures: sessionMeasures("executing", append(nearbyPool(),
 				Measure{"query", Count, "statement:seconds:rate > 0.5"},
-				Measure{"query_time", Seconds, "statement:seconds:rate / (" + total(rate("pinchpoint_postgres_top_statement_calls_total"), "server, database, queryid") + " > 0) and statement:seconds:rate > 0.5"},
-				Measure{"mean", Seconds, "database:statement_seconds:mean"},
+				Measure{"query_time", Seconds, "statement:seconds:rate / (" + total(rate("pinchpoint_postgres_top_statement_calls_total"), "server, database, queryid") + " > 0)"},
 				Measure{"hold", Seconds, "pool:hold_seconds:mean or mongodb:operation_seconds:mean"})...),
 			Evidence: []string{
-				"Statement {query.queryid} took {query_time}[; the mean statement took {mean.before} before the load]. || Statements took about {held}. || Statements held a slot for {hold}.",
+				"Statement {query.queryid} took {query_time}[, up from {query_time.before}]. || Statements took about {held}. || Statements held a slot for {hold}.",
 				"{sessions} sessions were executing at a time.",
 				nearbyPoolEvidence,
 			},
@@ -113,7 +114,7 @@ func databaseFindings() []Finding {
 				`max without (pool) (pool:slots_in_use:median{kind="mongodb", pool="connections"} / pool:slots_limit:sum `+
 					`and (pool:slots_in_use:median >= $table_full_ratio * pool:slots_limit:sum or pool:rejections:rate > 0))`),
 			Inputs:    `database:slots_limit:max or pgbouncer:clients_limit:max or pool:slots_limit:sum{kind="mongodb"}`,
-			Overrides: queues("workers_blocked", "slow_queries"),
+			Overrides: queues("workers_blocked", "slow_queries", "cpu_saturated"),
 			Explains:  backlog(),
 			Measures: []Measure{
 				{"used", Count, `database:slots_used:peak or ` + setLabel("pgbouncer:clients:max", "kind", "pgbouncer") + ` or pool:slots_in_use:median{pool="connections"}`},
@@ -125,7 +126,7 @@ func databaseFindings() []Finding {
 			},
 			Evidence: []string{
 				"{used} of {limit} connection slots were taken[, and {refused} were refused].",
-				EachPrefix + "{client.service} held {client}[: {processes} processes x up to {each} each].",
+				EachPrefix + "{client.service} held {client}[ (processes x connections each: {processes} x {each})].",
 			},
 			RuledOut: "database slots ({used} of {limit})", Unseen: databaseUnseen,
 			Severity: Critical, Summary: "{value} of its connection slots are taken", Unit: Ratio,
@@ -140,7 +141,7 @@ func databaseFindings() []Finding {
 				`pool:hold_seconds:mean < $slow_hold_seconds or ` +
 				// A pool that reports no hold time is judged by what a watched database is doing.
 				`(pool:full:median unless on (host, kind, pool, server) pool:acquisitions:rate) and on () ` + sessionStates +
-				` unless on () (database:busy_age_seconds:median >= $slow_hold_seconds / 2 and database:held_sessions:median))`,
+				` unless on () (database:busy_age_seconds:avg >= $slow_hold_seconds / 2 and database:held_sessions:median))`,
 			Inputs:    `pool:waiters:median{kind!~` + workerKinds + `, kind!="mongodb"}`,
 			Overrides: heldWorkers(),
 			Explains:  backlog(),
@@ -158,9 +159,9 @@ func databaseFindings() []Finding {
 			Severity: Critical, Summary: "{value} clients wait, though slots are held only briefly", Unit: Count,
 			Meaning: "Clients wait for a connection although each is held briefly and the database has room.",
 			Confirm: "`SHOW POOLS` on PgBouncer, or the application's pool metrics, show waiters while pg_stat_activity shows only young statements.",
-			Do: "raise the pool towards {room} slots (offered rate x hold time); the database has room for that. || " +
-				"raise the pool by no more than the database's {free} free slots; the load asks for {needed} (offered rate x hold time). || " +
-				"raise the pool towards {needed} slots (offered rate x hold time), if the database has that many free. || " +
+			Do: poolSizing + ", and the database has room for all {room}. || " +
+				poolSizing + ", but the database has only {free} free. || " +
+				poolSizing + "; check that the database has that many free. || " +
 				"raise the pool to the request rate times the hold time, within the database's limit.",
 			Dont: "add threads or workers; they would wait for the same slots.",
 		},

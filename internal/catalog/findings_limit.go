@@ -59,8 +59,8 @@ func limitFindings() []Finding {
 			ID: "connection_leak", Title: "connection leak", Layer: LayerProcess, Subject: "{service}",
 			Condition: anyOf(
 				// A pool that warms up grows too, but never far past the number of its clients.
-				`service:open_fds:deriv >= $leak_rate and (service:open_fds:max - `+lowest("min_over_time("+served("pinchpoint_service_open_fds")+"[$history])", "service")+
-					`) >= $leak_count + 3 * service:inbound_connections:peak unless service:inbound_connections:deriv >= service:open_fds:deriv / 4`,
+				`service:open_fds:deriv >= $leak_rate and service:open_fds:delta >= $leak_count + 3 * service:inbound_connections:peak `+
+					`unless service:inbound_connections:deriv >= service:open_fds:deriv / 4`,
 				`service:close_wait:deriv >= $leak_rate and service:close_wait:max >= $leak_count + service:inbound_connections:peak`),
 			Inputs:    forEveryService("service:open_fds:max"),
 			Sustained: true,
@@ -74,7 +74,7 @@ func limitFindings() []Finding {
 				{"outbound", Count, "peer:connections:sum >= $leak_count"},
 			},
 			Evidence: []string{
-				"Descriptors grew by {growth} at steady load[, from {fds.before}][, towards a limit of {limit}].",
+				"A process's descriptors grew by {growth} at steady load[, from {fds.before}][, towards a limit of {limit}].",
 				"{close_wait} connections sat in CLOSE_WAIT: the far end had closed them and the service had not.",
 				"It held {outbound} connections to {outbound.peer}.",
 			},

@@ -96,15 +96,18 @@ func processFindings() []Finding {
 			Condition: `service:run_queue_wait:rate >= $run_queue_ratio ` +
 				`and (service:cpu_cores:rate >= $cpu_busy_ratio * service:allowed_cpus:max or service:cpu_cores:rate and on (host) host:cpu_saturated:ratio) ` +
 				// A fast server at full speed fills the cores too, but none of its requests waits long for one.
-				`and (service:waiting:sum or service:cpu_cores:rate >= 0.5 and ` + waitingAnywhere + ` or ` +
+				`and (service:waiting:sum and (service:busiest_thread_demand:ratio >= 0.6 or service:run_queue_wait:rate >= 1) or ` +
+				`service:cpu_cores:rate >= 0.5 and ` + waitingAnywhere + ` or service:cpu_cores:rate >= 0.25 and ` +
 				`service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= $queue_wait_seconds / 10) ` +
-				`unless service:pinned_thread:ratio`,
+				// On a busy host every thread waits a little for a core. That is not why a pool that mostly waits on others is slow.
+				`unless service:pinned_thread:ratio unless on (host, service) ` +
+				`group:calling_threads:avg >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)`,
 			Inputs:    `host:cpu_usage:ratio and on (host) service:run_queue_wait:rate`,
 			Overrides: heldWorkers("client_network", "pool_too_small"),
 			Explains:  backlog("cpu_saturated"),
 			Floods:    []string{"idle_in_transaction"},
 			Measures: cpuMeasures(
-				Measure{"runnable", Count, "service:run_queue_wait:rate"},
+				Measure{"runnable", Average, "service:run_queue_wait:rate"},
 				Measure{"allowed", Count, "service:allowed_cpus:max < on (host) group_left () host:cpus:max"},
 				Measure{"others", Cores, "clamp_min(host:cpu_cores:rate - on (host) group_right () service:cpu_cores:rate, 0)"}),
 			Evidence: []string{
@@ -113,7 +116,7 @@ func processFindings() []Finding {
 				unreadEvidence,
 			},
 			RuledOut: "CPU ({host_cpu})", Unseen: processUnseen,
-			Severity: Critical, Summary: "{value} threads wait for a core", Unit: Count,
+			Severity: Critical, Summary: "{value} threads wait for a core", Unit: Average,
 			Meaning: "The cores that the service may use are all busy, and its threads wait for their turn.",
 			Confirm: "`vmstat 1` shows no idle time and an `r` above the number of cores.",
 			Do:      "profile the service, add cores, or move other work (the load generator too) off the host.",

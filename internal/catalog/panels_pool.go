@@ -49,7 +49,7 @@ func busySessionsPanel() Panel {
 func statementTimePanel() Panel {
 	return graph("Time in the database", Seconds, "Service time: the mean statement, and the age of the median busy session, which is about half its whole time.",
 		line("database:statement_seconds:mean", "{database} statement"),
-		line("database:busy_age_seconds:median > 0", "{database} age {activity}"),
+		line("database:busy_age_seconds:avg > 0", "{database} age {activity}"),
 		line("mongodb:operation_seconds:mean", "mongodb {server}"))
 }
 

@@ -18,7 +18,7 @@ func databaseSignals() []Signal {
 		{"database:slots_limit:max", "Connection slots that ordinary roles can use.",
 			scoped("pinchpoint_postgres_connection_limit", "pinchpoint_postgres_role_connection_limit", "pinchpoint_postgres_database_connection_limit") + " > 0"},
 		{"database:busy_sessions:median", "Sessions that execute, are blocked or idle in a transaction.", highest(typical("pinchpoint_postgres_busy_sessions"), activity)},
-		{"database:busy_age_seconds:median", "How long the median one has been so. A hold lasts about twice as long.",
+		{"database:busy_age_seconds:avg", "How long the median one has been so. A hold lasts about twice as long.",
 			highest("avg_over_time(pinchpoint_postgres_busy_median_age_seconds[$window])", activity)},
 		{"database:busy_share:ratio", "Share of their clients' sessions that those are.",
 			highest("sum_over_time(pinchpoint_postgres_busy_sessions[$window]) / (sum_over_time(pinchpoint_postgres_busy_peer_sessions[$window]) > 0)", activity)},

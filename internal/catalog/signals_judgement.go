@@ -16,9 +16,19 @@ func judgementSignals() []Signal {
 				`unless on (host, kind, pool, server) (pool:wait_seconds:mean < $pool_wait_seconds unless on (host, kind, pool, server) pool:oldest_wait_seconds:median >= $queue_wait_seconds)`},
 		{"host:pool_waiting:sum", "Clients that wait for any of a host's connection pools.",
 			`sum by (host) (pool:waiting:median{kind!~` + workerKinds + `})`},
-		{"database:held_sessions:median", "Busy sessions, where they are most of a client's, or where a pool has waiters.",
-			`(database:busy_sessions:median >= 3 and database:busy_share:ratio >= $busy_session_ratio) or ` +
-				`(database:busy_sessions:median >= 1 and database:busy_share:ratio >= $busy_session_ratio / 2 and on (host) (host:pool_waiting:sum or service:waiting:sum))`},
+		{"database:held_sessions:median", "Busy sessions that others queue for, or that are all of a pool whose queue cannot be seen.",
+			`(database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host) (host:pool_waiting:sum or service:waiting:sum)) or ` +
+				// One long statement is to blame only if those who wait have hardly another connection.
+				`(database:busy_sessions:median >= 1 and database:busy_share:ratio >= $busy_session_ratio and on (host) ` +
+				`(pool:full:median <= 2 and pool:waiting:median or peer:connections:sum <= 2 and on (host, service) service:waiting:sum)) or ` +
+				// Sessions that wait on a lock are a queue themselves.
+				`(database:busy_sessions:median{activity="blocked"} >= 2 and database:busy_share:ratio >= $busy_session_ratio) or ` +
+				`(database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host, server, database) sum without (activity) (database:busy_share:ratio) >= $full_ratio ` +
+				// No queue hides behind a pool that reports none, or in callers that have no more clients than sessions.
+				`unless on (host) pool:slots_in_use:median{kind!~` + workerKinds + `, kind!="mongodb"} >= 2 ` +
+				`unless 1.25 * database:busy_sessions:median >= on (host) group_left () max by (host) (service:active_connections:sum > 0 and on (host, service) peer:connections:sum) ` +
+				// With no caller in sight, two long statements may be no more than a report and a backup.
+				`unless (database:busy_sessions:median < 3 unless on (host) peer:connections:sum))`},
 		{"host:cpu_saturated:ratio", "Share of the cores in use, on a host that has none to spare.", `host:cpu_usage:ratio >= $cpu_busy_ratio`},
 		{"service:pinned_thread:ratio", "Demand of a thread that a free core would not help.",
 			// On a saturated host every busy thread waits to run, so only one that does most of its service's work counts.

@@ -3,6 +3,7 @@ package catalog
 func serviceSignals() []Signal {
 	gauge := func(metric string) string { return highest(served(metric), "service") }
 	counter := func(metric string) string { return total(rate(served(metric)), "service") }
+	headroom := served("pinchpoint_service_fd_headroom")
 	return []Signal{
 		{"service:processes:max", "Processes.", gauge("pinchpoint_service_processes")},
 		{"service:threads:max", "Threads.", gauge("pinchpoint_service_threads")},
@@ -15,12 +16,14 @@ func serviceSignals() []Signal {
 		{"service:busiest_thread_demand:ratio", "Share of the time that the busiest thread runs or waits to run.",
 			"service:busiest_thread_cpu:ratio + " + counter("pinchpoint_service_busiest_thread_run_queue_wait_seconds_total")},
 
-		{"service:open_fds:max", "Open descriptors of all members.", gauge("pinchpoint_service_open_fds")},
 		{"service:fd_limit:max", "Live descriptor limit of the worst member.", gauge("pinchpoint_service_fd_limit")},
 		{"service:fd_usage:ratio", "Share of its descriptor limit that the worst member uses.", gauge("pinchpoint_service_fd_usage_ratio")},
-		{"service:fd_headroom:min", "Fewest descriptors that a member had left in the window.", lowest("min_over_time("+served("pinchpoint_service_fd_headroom")+"[$window])", "service")},
-		{"service:open_fds:deriv", "Growth of open descriptors a second, while they change with every sample.",
-			highest("deriv("+served("pinchpoint_service_open_fds")+"[$window]) and changes("+served("pinchpoint_service_open_fds")+"[$window]) >= 2", "service")},
+		{"service:fd_headroom:min", "Fewest descriptors that a member had left in the window.", lowest("min_over_time("+headroom+"[$window])", "service")},
+		{"service:open_fds:max", "Open descriptors of the worst member.", "round(service:fd_usage:ratio * service:fd_limit:max)"},
+		// A total would also grow with each new worker.
+		{"service:open_fds:deriv", "Their growth a second, while they change with most samples.",
+			highest("-deriv("+headroom+"[$window]) and changes("+headroom+"[$window]) >= 2", "service")},
+		{"service:open_fds:delta", "How far they are above their recent low.", highest("max_over_time("+headroom+"[$history]) - "+headroom, "service")},
 
 		{"service:cpu_quota_cores:min", "CPU quota of the cgroup.", lowest(served("pinchpoint_cgroup_cpu_quota_cores"), "service")},
 		{"service:throttled_periods:ratio", "Share of periods in which the cgroup used up its quota.",

@@ -24,7 +24,7 @@ func thresholds() []Threshold {
 		{"pool_wait_seconds", 0.005, "A pool's waiters count when they wait this long, where the pool says."},
 		{"slow_hold_seconds", 0.1, "A statement or idle transaction is slow when it holds a connection this long on average."},
 		{"lock_wait_seconds", 0.025, "Sessions contend when the median one has waited this long for a lock."},
-		{"busy_session_ratio", 0.7, "A client is held up when this share of its database sessions is busy."},
+		{"busy_session_ratio", 0.35, "Locks, idle transactions or statements hold a client up when they take this share of its database sessions."},
 		{"full_ratio", 0.9, "A pool, an application queue or the port range is full at this share of its limit."},
 		{"table_full_ratio", 0.98, "Database slots, tasks and the conntrack table are full at this share of their limit."},
 		{"fd_headroom", 3, "A process is out of descriptors with this many left, or fewer."},

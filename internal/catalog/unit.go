@@ -12,6 +12,7 @@ type Unit string
 // The units.
 const (
 	Count     Unit = "count"
+	Average   Unit = "average"
 	Seconds   Unit = "seconds"
 	Ratio     Unit = "ratio"
 	PerSecond Unit = "per_second"
@@ -31,6 +32,8 @@ func (u Unit) Format(value float64) string {
 		return fmt.Sprintf("%.0f%%", value*100)
 	case PerSecond:
 		return rounded(value) + "/s"
+	case Average:
+		return rounded(value)
 	case Cores:
 		return fmt.Sprintf("%.2f cores", value)
 	case Bytes:
@@ -65,6 +68,8 @@ func (u Unit) template() string {
 		return `{{ printf "%.2f" $value }}/s`
 	case Cores:
 		return `{{ printf "%.2f" $value }} cores`
+	case Average:
+		return `{{ printf "%.1f" $value }}`
 	default:
 		return `{{ printf "%.0f" $value }}`
 	}

@@ -173,7 +173,7 @@ func TestText(t *testing.T) {
 	if err := WriteText(&text, analyze(t, s, catalog.Options{}), false); err != nil {
 		t.Fatal(err)
 	}
-	want := strings.ReplaceAll(`Bottleneck: slow queries on postgres/shop (0:01 to 0:30)
+	want := strings.ReplaceAll(`Bottleneck: slow queries on postgres/shop (0:02 to 0:30)
   Statement 81736 took 350 ms.
   10 sessions were executing at a time.
   18 clients waited for pgbouncer/shop, whose 10 slots were all busy.
@@ -182,7 +182,7 @@ func TestText(t *testing.T) {
 Symptoms:   accept queue full on [::]:8080 (api); pool waiters on pgbouncer/shop
 Traffic:    30/s (nginx), p50 750 ms, p95 975 ms, p99 995 ms, 10% errors
 Afterwards: CLOSE_WAIT sockets of api stayed at 9, up from 0
-Ruled out:  locks, idle transactions, a small pool, descriptors (12% of 4096)
+Ruled out:  locks, idle transactions, a small pool, leaks, descriptors (12% of 4096)
 Not seen:   the database (add --postgres.dsn, with a role that has pg_monitor);
             memory pressure (boot with psi=1); processes (~pinchpoint check~ says why);
             cgroup limits (mount /sys/fs/cgroup);

@@ -66,8 +66,8 @@ func alertCases() []alertCase {
 			_service_major_page_faults_total{service="api"} +10
 			_cgroup_pressure_seconds_total{service="api",resource="memory",kind="some"} @`},
 		{alert: "ServiceRestarting", firing: "+1", quiet: "3", series: `_service_restarts_total{service="api"} @`},
-		{alert: "ConnectionLeak", firing: "+16", quiet: "+14", series: `
-			_service_open_fds{service="api"} @
+		{alert: "ConnectionLeak", firing: "9000-16x90", quiet: "9000-14x90", series: `
+			_service_fd_headroom{service="api"} @
 			_listener_connections{service="api",listener="[::]:80",state="established"} 10`},
 		{alert: "ConnectionLeak", firing: "+16", quiet: "+14", series: `
 			_service_close_wait_connections{service="api"} @
