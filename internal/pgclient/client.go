@@ -71,8 +71,9 @@ func (c *Client) Run(ctx context.Context, ready func()) {
 
 // mayPass is false for a refused login, which would only fill the server's log if repeated.
 func mayPass(err error) bool {
-	_, unreachable := errors.AsType[*net.OpError](err)
-	return unreachable || Code(err) == TooManyConnections || Code(err) == cannotConnectNow
+	_, atLogin := errors.AsType[*LoginError](err)
+	code := Code(err)
+	return atLogin && (code == "" || code == TooManyConnections || code == cannotConnectNow)
 }
 
 // Do runs work on the connection, and connects first if need be. ctx bounds only the

@@ -42,6 +42,7 @@ type Server struct {
 	// pooled is set behind a pooler, where session state would leak to other clients.
 	pooled    bool
 	prepared  map[string]*pgconn.StatementDescription
+	attempts  int
 	extension *extension
 }
 
@@ -95,7 +96,8 @@ func (s *Server) ask(conn *pgconn.PgConn, queries ...query) error {
 			continue
 		}
 		if s.prepared[q.sql] == nil {
-			statement, err := conn.Prepare(ctx, "s"+strconv.Itoa(len(s.prepared)), q.sql, nil)
+			s.attempts++ // one that was cancelled may have taken its name
+			statement, err := conn.Prepare(ctx, "s"+strconv.Itoa(s.attempts), q.sql, nil)
 			if err != nil {
 				return err
 			}

@@ -205,7 +205,7 @@ func TestPostgresFull(t *testing.T) {
 		}
 		exporter := watchPostgres(t, pg) // not scraped until the server is full
 		testbed.Eventually(t, func() error {
-			if n := sqlNumber(t, pg, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pinchpoint'"); n != 1 {
+			if n := sqlNumber(t, pg, "SELECT count(*)"+ourBackends); n != 1 {
 				return fmt.Errorf("%v sessions of ours before the first scrape", n)
 			}
 			return nil
