@@ -76,7 +76,7 @@ func processFindings() []Finding {
 			Condition: `service:cpu_cores:rate > service:busiest_thread_cpu:ratio / 0.65 and service:allowed_cpus:max >= 2 and (` +
 				`service:cpu_cores:rate <= 1.3 * service:processes:max and (service:lock_threads:avg >= 0.7 and service:cpu_cores:rate >= $hot_thread_ratio or service:lock_threads:avg >= 3 and service:cpu_cores:rate >= 0.5) or ` +
 				// The kernel cannot tell every lock from an idle pool. Then a queue behind one running thread shows it.
-				`service:cpu_cores:rate >= $hot_thread_ratio <= 1.3 and service:processes:max == 1 and service:active_threads:avg < 2 and service:waiting:sum ` +
+				`service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum ` +
 				`unless on (host, service) group:calling_threads:avg >= 2)`,
 			Inputs:    `group:threads:avg`,
 			Overrides: heldWorkers("cpu_saturated", "client_network", "pool_too_small"),
@@ -152,8 +152,7 @@ func processFindings() []Finding {
 // blockedGroups is the blocked threads of each group that holds work up.
 const blockedGroups = `(` +
 	// With a queue in sight, any pool or event loop that is mostly blocked is its cause.
-	`group:blocked_threads:avg >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum ` +
-	`and (group:threads:avg >= 1.5 or group:newly_blocked:max or group:wakeups:rate{group=~"main|workers"} >= 1.5)` +
+	`group:blocked_threads:avg >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum` +
 	`) or (` +
 	// A server that reads requests first queues them out of sight. There a pool must be
 	// wholly taken, turn over, have been free before, and have far more clients than threads.
