@@ -151,7 +151,7 @@ func (p *page) problems(title string, problems []*problem, named bool) {
 func (s *symptom) title() string {
 	title := s.source
 	if s.reading != "" {
-		title += ": " + strings.ReplaceAll(s.reading, "_", " ")
+		title += ": " + strings.ReplaceAll(strings.TrimPrefix(s.reading, s.source+"_"), "_", " ")
 	}
 	subjects := slices.Compact(slices.Sorted(slices.Values(s.subjects)))
 	if len(subjects) > 0 {

@@ -21,7 +21,7 @@ func TestReport(t *testing.T) {
 		{Entry: collector.Entry{Name: "systemd"}, Err: fmt.Errorf("systemd is %w", collector.ErrAbsent)},
 		{Entry: collector.Entry{Name: "threads"}, Gaps: []collector.Gap{denied("thread_waits", "web"), denied("thread_waits", "api")}},
 		{Entry: collector.Entry{Name: "sockets"}, Gaps: []collector.Gap{denied("owners", "")}},
-		{Entry: collector.Entry{Name: "nginx"}, Gaps: []collector.Gap{{Reading: "timings", Subject: "a.log", Cause: "none logged", Fix: "add:\nlog_format x;"}}},
+		{Entry: collector.Entry{Name: "nginx"}, Gaps: []collector.Gap{{Reading: "nginx_timings", Subject: "a.log", Cause: "none logged", Fix: "add:\nlog_format x;"}}},
 		{
 			Entry: collector.Entry{Name: "postgres", Server: "db:5432", Named: true},
 			Err:   &collector.FixableError{Err: errors.New("refused"), Fix: "start it"},

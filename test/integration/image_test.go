@@ -29,15 +29,15 @@ func TestImage(t *testing.T) {
 		t.Setenv(imageVariable, scratch)
 	}
 
-	t.Run("ServesWithNoCapabilities", func(t *testing.T) {
+	t.Run("ReadsItsOwnUserWithNoCapabilities", func(t *testing.T) {
 		testbed.Isolate(t, func(t *testing.T) {
+			testbed.Start(t, strings.Fields("setpriv --reuid=65532 --regid=65532 --clear-groups /usr/bin/python3 -m http.server --bind 127.0.0.1 8000")...)
+			testbed.AwaitListener(t, "127.0.0.1:8000")
 			startContainer(t, nil, "--log.level=debug")
 			// Not the default address, so the image must be listening on all of them.
 			exporter := testbed.Exporter{Address: "127.0.0.2:10187"}
 			testbed.AwaitListener(t, exporter.Address)
-			if err := exporter.Scrape(t).Equals(1, "pinchpoint_build_info"); err != nil {
-				t.Error(err)
-			}
+			testbed.Eventually(t, func() error { return exporter.Scrape(t).Equals(1, "pinchpoint_thread_group_threads", "state=idle") })
 		})
 	})
 
