@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"strconv"
 
@@ -126,10 +127,10 @@ func (c *Process) addDescriptors(sink *Sink, s *usage.Service) {
 		return
 	}
 	var worst *usage.Process
-	open := 0
+	open, headroom := 0, math.MaxInt
 	for i := range s.Processes {
 		if p := &s.Processes[i]; p.HasFDs {
-			open += p.OpenFDs
+			open, headroom = open+p.OpenFDs, min(headroom, p.MaxFDs-p.OpenFDs)
 			if worst == nil || p.FDRatio() > worst.FDRatio() {
 				worst = p
 			}
@@ -137,12 +138,6 @@ func (c *Process) addDescriptors(sink *Sink, s *usage.Service) {
 	}
 	if worst == nil {
 		return
-	}
-	headroom := worst.MaxFDs - worst.OpenFDs
-	for i := range s.Processes {
-		if p := &s.Processes[i]; p.HasFDs {
-			headroom = min(headroom, p.MaxFDs-p.OpenFDs)
-		}
 	}
 	sink.Add(c.serviceOpenFDs, float64(open), s.Name)
 	sink.Add(c.fdHeadroom, float64(max(headroom, 0)), s.Name)

@@ -3,7 +3,6 @@ package collector
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/fresh"
@@ -46,7 +45,7 @@ func (c *Systemd) Collect(ctx context.Context, sink *Sink) error {
 	}
 	var queries []unit.Query
 	for _, s := range snapshot.Services {
-		if strings.HasSuffix(s.Unit, ".service") {
+		if s.Unit != "" {
 			query := unit.Query{Name: s.Unit}
 			if len(s.Members) > 0 {
 				query.RootPID = s.Members[0].PID

@@ -3,10 +3,10 @@ package proc
 import (
 	"bytes"
 	"errors"
-	"io/fs"
-	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
 )
 
 var errNoFileLimit = errors.New("no limit on open files in the limits file")
@@ -26,13 +26,13 @@ func (p *FS) Descriptors(pid int) Descriptors {
 // Count returns the number of open descriptors. From Linux 6.2 the kernel gives it to
 // anyone in constant time, but adds one for each thread that waits in accept. So
 // descriptors are listed, where that is permitted, if there are no more than listUpTo.
-func (d *Descriptors) Count(listUpTo int, buf []byte) (int, error) {
+func (d *Descriptors) Count(listUpTo int) (int, error) {
 	size, err := d.size()
 	if err != nil || size > listUpTo {
 		return size, err
 	}
 	listed := 0
-	if err := EachNumber(d.dir.path, buf, func(int) { listed++ }); err != nil {
+	if err := EachNumber(d.dir.path, func(int) { listed++ }); err != nil {
 		if size == 0 {
 			return 0, err
 		}
@@ -87,26 +87,14 @@ func (d *Descriptors) Close() {
 }
 
 // EachNumber visits the entries of a directory whose names are numbers.
-func EachNumber(path string, buf []byte, visit func(int)) error {
-	fd, err := open(path, unix.O_RDONLY|unix.O_DIRECTORY)
+func EachNumber(path string, visit func(int)) error {
+	dir, err := procdir.Open(path)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	var names []string
-	for {
-		n, err := unix.Getdents(fd, buf)
-		if err != nil {
-			return &fs.PathError{Op: "list", Path: path, Err: err}
-		}
-		if n == 0 {
-			return nil
-		}
-		_, _, names = unix.ParseDirent(buf[:n], -1, names[:0])
-		for _, name := range names {
-			if number, err := strconv.Atoi(name); err == nil {
-				visit(number)
-			}
-		}
-	}
+	defer dir.Close()
+	return dir.Each(func(number int, _ uint64) bool {
+		visit(number)
+		return true
+	})
 }

@@ -60,6 +60,8 @@ type Thread struct {
 	TID int
 	// Timeslices rises whenever the thread gets a CPU. It is 0 if unknown.
 	Timeslices uint64
+	// Wakeups is the part of Timeslices that is in the service's totals.
+	Wakeups uint64
 	// WakeRate is timeslices a second, of late.
 	WakeRate float32
 	// Starved is set if the thread has lately waited for a CPU for longer than it ran.

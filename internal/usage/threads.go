@@ -12,6 +12,7 @@ type thread struct {
 	schedstat proc.File
 	// step is the rise of total in this round, and recent its rise in the last window.
 	total, step, recent, atWindow proc.Schedstat
+	wakeups                       uint64
 	wakeRate                      float32
 	ended                         bool
 }
@@ -37,11 +38,15 @@ func (t *Tracker) readThreads(p *process, count int, countPast bool, views []Thr
 		sum.Ran += th.step.Ran
 		sum.Waited += th.step.Waited
 		sum.Timeslices += th.step.Timeslices
+		th.wakeups += th.step.Timeslices
 		if t.window.closing > 0 {
 			th.recent, th.atWindow = since(th.total, th.atWindow), th.total
 			th.wakeRate = float32(float64(th.recent.Timeslices) / t.window.closing.Seconds())
 		}
-		views = append(views, Thread{TID: th.tid, Timeslices: th.total.Timeslices, WakeRate: th.wakeRate, Starved: th.recent.Waited > th.recent.Ran})
+		views = append(views, Thread{
+			TID: th.tid, Timeslices: th.total.Timeslices, Wakeups: th.wakeups,
+			WakeRate: th.wakeRate, Starved: th.recent.Waited > th.recent.Ran,
+		})
 	}
 	return views, failure
 }
@@ -50,7 +55,7 @@ func (t *Tracker) addThreads(p *process, count int, countPast bool) error {
 	tids := []int{p.pid}
 	if count > 1 {
 		tids = tids[:0]
-		if err := proc.EachNumber(t.fs.Path(p.pid, "task"), t.buf, func(tid int) { tids = append(tids, tid) }); err != nil {
+		if err := proc.EachNumber(t.fs.Path(p.pid, "task"), func(tid int) { tids = append(tids, tid) }); err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ type account struct {
 // NewTracker returns a Tracker that reads fs.
 func NewTracker(fs *proc.FS) *Tracker {
 	return &Tracker{
-		fs: fs, buf: make([]byte, 16<<10), schedstatErr: fs.CheckSchedstat(),
+		fs: fs, buf: make([]byte, 4096), schedstatErr: fs.CheckSchedstat(),
 		processes: map[identity]*process{}, byPID: map[int]*process{}, accounts: map[string]*account{},
 	}
 }
@@ -139,7 +139,7 @@ func (t *Tracker) readService(s *service.Service, now time.Time) Service {
 }
 
 func (t *Tracker) readDescriptors(p *process, view *Process, listable int) (err error) {
-	if view.OpenFDs, err = p.descriptors.Count(listable, t.buf); err == nil {
+	if view.OpenFDs, err = p.descriptors.Count(listable); err == nil {
 		view.MaxFDs, err = p.descriptors.Limit(t.buf)
 	}
 	view.HasFDs = err == nil

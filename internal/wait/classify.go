@@ -1,6 +1,10 @@
 package wait
 
-import "github.com/pinchpoint/pinchpoint/internal/socket"
+import (
+	"strings"
+
+	"github.com/pinchpoint/pinchpoint/internal/socket"
+)
 
 // minLockWakeRate is the fewest wake-ups a second of a thread that waits for an interpreter
 // lock. CPython's waiters wake every 5 ms, and less often on a host that is short of CPU.
@@ -89,7 +93,10 @@ func (c *company) conditionState(th *thread) State {
 	return Idle
 }
 
-func (th *thread) isNodeMain() bool { return th.tid == th.pid && th.process.Comm == "node" }
+// isNodeMain knows both names, since newer versions of Node rename their main thread.
+func (th *thread) isNodeMain() bool {
+	return th.tid == th.pid && (th.process.Comm == "node" || strings.HasSuffix(th.process.Comm, "MainThread"))
+}
 
 func socketState(inode uint64, endpoints Endpoints) (State, string) {
 	if inode == 0 {

@@ -121,7 +121,6 @@ func (t *Tracker) Read(reading *usage.Reading, endpoints Endpoints) []Service {
 
 // regroup sorts a service's threads into its groups.
 func (t *Tracker) regroup(s *usage.Service, m *serviceMemory, now time.Time) {
-	isNew := m.round == 0
 	m.round = t.round
 	m.names.Expire(now, memory)
 	m.peers.Expire(now, memory)
@@ -145,9 +144,7 @@ func (t *Tracker) regroup(s *usage.Service, m *serviceMemory, now time.Time) {
 			if g == nil || th.name != lastName { // neighbours mostly share a name
 				g, lastName = m.group(th.name), th.name
 			}
-			if !isNew && seen.Timeslices > th.Timeslices {
-				g.wakeups += seen.Timeslices - th.Timeslices
-			}
+			g.wakeups += seen.Wakeups - min(seen.Wakeups, th.Wakeups)
 			th.Thread, th.process = seen, p
 			g.members, g.lastSeen = append(g.members, th), now
 		}
