@@ -19,12 +19,16 @@ import (
 func startPython(t *testing.T, script string, wrapper ...string) *testbed.Process {
 	t.Helper()
 	path := testbed.WriteFile(t, testbed.TempDir(t), "watched.py", "import ctypes, os, resource, signal, socket, threading, time\n"+script)
-	p := testbed.Start(t, append(wrapper, "python3", "-u", path)...)
+	p := testbed.Start(t, append(wrapper, systemPython, "-u", path)...)
 	awaitPrinted(t, p, "ready")
 	return p
 }
 
-const watchPython = `--process=app=^python3 .*watched\.py`
+const (
+	// systemPython is named in full, since the python3 on the PATH may be a wrapper that forks.
+	systemPython = "/usr/bin/python3"
+	watchPython  = "--process=app=^" + systemPython
+)
 
 func awaitPrinted(t *testing.T, p *testbed.Process, word string) {
 	t.Helper()

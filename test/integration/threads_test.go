@@ -100,8 +100,8 @@ func TestThreadsOfNode(t *testing.T) {
 
 func TestThreadsOfPython(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
-		server, _ := startWaitingServer(t, "python3", "testdata/waits/pool.py")
-		e := testbed.StartExporter(t, "--process=app=^python3")
+		server, _ := startWaitingServer(t, systemPython, "testdata/waits/pool.py")
+		e := testbed.StartExporter(t, watchPython)
 		awaitThreads(t, e, map[string]float64{"main idle": 1, "python idle": 4})
 
 		silentClient, err := new(net.Dialer).DialContext(t.Context(), "tcp", waitingServer)
@@ -120,8 +120,8 @@ func TestThreadsOfPython(t *testing.T) {
 
 func TestThreadsUnderPythonsInterpreterLock(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
-		startWaitingServer(t, "python3", "testdata/waits/pool.py")
-		e := testbed.StartExporter(t, "--process=app=^python3")
+		startWaitingServer(t, systemPython, "testdata/waits/pool.py")
+		e := testbed.StartExporter(t, watchPython)
 		orderWaits(t, "cccc")
 		awaitThreads(t, e, map[string]float64{"main idle": 1, "python lock": 3})
 	})
@@ -129,11 +129,11 @@ func TestThreadsUnderPythonsInterpreterLock(t *testing.T) {
 
 func TestThreadsWithLessPrivilege(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
-		startWaitingServer(t, "python3", "testdata/waits/pool.py")
+		startWaitingServer(t, systemPython, "testdata/waits/pool.py")
 		orderWaits(t, "rr")
 		with := func(capabilities string) *testbed.Exporter {
 			wrapper := []string{"setpriv", "--reuid=61002", "--regid=61002", "--clear-groups", "--inh-caps=" + capabilities, "--ambient-caps=" + capabilities}
-			return testbed.StartExporterBehind(t, wrapper, "--process=app=^python3")
+			return testbed.StartExporterBehind(t, wrapper, watchPython)
 		}
 		awaitBlockedOnPeer(t, with("+sys_ptrace,+dac_read_search"), "python", 2)
 
