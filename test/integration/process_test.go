@@ -98,6 +98,7 @@ server.accept()`)
 func TestProcessNearestItsLimitSpeaksForTheService(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		startPython(t, `
+os.closerange(3, 20000)  # whatever the test itself inherited
 count, limit = (10, 8192) if os.fork() else (500, 512)
 resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 while os.open(os.devnull, os.O_RDONLY) < count - 1: pass
