@@ -3,9 +3,13 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
+
+	"github.com/pinchpoint/pinchpoint/test/testbed"
 )
 
 // limitFaults run into a limit of the process, its cgroup or the host.
@@ -66,9 +70,19 @@ func limitFaults() []scenario {
 			}
 		}},
 		{name: "memory_pressure", verdict: "memory_pressure", subject: "search", alone: true, setUp: func(t *testing.T) plan {
-			index, _ := uncachedFile(t, 256)
+			index, disk := uncachedFile(t, 64)
+			// A cloud volume's speed. On a disk as fast as memory, thrashing costs only CPU.
+			volume := newCgroup(t, "blkio", "blkio.throttle.read_iops_device", disk+" 6000")
 			group := newCgroup(t, "memory", "memory.limit_in_bytes", "48M")
-			app{name: "search.py", options: "--workers=2 --mapped=" + index, behind: group.join}.start(t)
+			app{name: "search.py", options: "--workers=2 --mapped=" + index, behind: slices.Concat(volume.join, group.join)}.start(t)
+			// Fill the cache first, so that the load meets a full cgroup.
+			testbed.Eventually(t, func() error {
+				testbed.Get(t, url(appPort))
+				if group.figure(t, "memory.failcnt", "").read() == 0 {
+					return errors.New("the cgroup is not full yet")
+				}
+				return nil
+			})
 			return plan{
 				load: wrk(t, 16, url(appPort)),
 				proof: []fact{
