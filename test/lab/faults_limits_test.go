@@ -88,7 +88,8 @@ func limitFaults() []scenario {
 				proof: []fact{
 					group.figure(t, "memory.failcnt", "").perSecond(atLeast(10)),
 					majorFaults(t, "search.py").perSecond(atLeast(500)),
-					group.stalled(t, "memory").perSecond(atLeast(200_000)),
+					// Pages read again after eviction. Memory pressure counts only those that had been active.
+					group.figure(t, "memory.stat", "workingset_refault_file").perSecond(atLeast(1000)),
 				},
 				clients: clientFigures{"failed": exactly(0)},
 			}

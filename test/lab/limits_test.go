@@ -19,8 +19,8 @@ const cgroupRoot = "/sys/fs/cgroup"
 
 // A cgroup is a fresh child of our own, so the limits that we are under still hold.
 type cgroup struct {
-	dir, unified string
-	join         []string // the wrapper that runs a command in it
+	dir  string
+	join []string // the wrapper that runs a command in it
 }
 
 // newCgroup sets one file of a version 1 controller. As systemd does on a hybrid
@@ -29,16 +29,11 @@ func newCgroup(t *testing.T, controller, file, value string) cgroup {
 	t.Helper()
 	dir, unified := childCgroup(t, controller), childCgroup(t, "unified")
 	testbed.WriteFile(t, dir, file, value)
-	return cgroup{dir, unified, []string{"sh", "-c", `echo $$ >"$0/cgroup.procs" && echo $$ >"$1/cgroup.procs" && shift && exec "$@"`, dir, unified}}
+	return cgroup{dir, []string{"sh", "-c", `echo $$ >"$0/cgroup.procs" && echo $$ >"$1/cgroup.procs" && shift && exec "$@"`, dir, unified}}
 }
 
 func (c cgroup) figure(t *testing.T, file, label string) probe {
 	return fileFigure(t, filepath.Join(c.dir, file), label)
-}
-
-// stalled is the microseconds in which some member waited for a resource.
-func (c cgroup) stalled(t *testing.T, resource string) probe {
-	return fileFigure(t, filepath.Join(c.unified, resource+".pressure"), "total=")
 }
 
 func childCgroup(t *testing.T, hierarchy string) string {
