@@ -19,7 +19,7 @@ build: ## Build bin/pinchpoint
 deps: ## Install what the tests need
 	test/install.sh
 
-test: unit integration ## Install what the tests need, and run them
+test: deps unit integration ## Install what the tests need, and run them
 
 unit: ## Run the tests that need neither root nor servers
 	go test ./...
@@ -36,7 +36,8 @@ demo: deps ## Run one fault of the lab, and keep its report
 	@cat $(DIST)/demo/demo.txt
 	@echo "Report: $(DIST)/demo/demo.html"
 
-lint: deps ## Lint all Go and JavaScript
+lint: ## Lint all Go and JavaScript
+	test/install.sh $(if $(shell command -v npm),,npm)
 	go vet -tags $(TAGS) ./...
 	PATH="$(TOOLS)/golangci-lint/bin:$$PATH" golangci-lint run ./...
 	npm ci --prefix test/js --no-audit --no-fund

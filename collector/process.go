@@ -161,7 +161,8 @@ func procGap(reading, service string, err error) Gap {
 	return gap
 }
 
-const grantProcAccess = "run as root, or with AmbientCapabilities=CAP_SYS_PTRACE CAP_DAC_READ_SEARCH"
+// grantProcAccess is worded once, so that `check` groups all that it mends.
+const grantProcAccess = "run as root, or grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH (AmbientCapabilities= in a unit, --cap-add for a container)"
 
 func tickSeconds(ticks uint64) float64 { return float64(ticks) / proc.TicksPerSecond }
 

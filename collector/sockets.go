@@ -21,8 +21,6 @@ const (
 	maxPeers     = 32
 	// addressIdle is how long an unused address keeps its place in a label.
 	addressIdle = 5 * time.Minute
-
-	descriptorsFix = "run as root, or grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH (AmbientCapabilities= in a unit, --cap-add for a container)"
 )
 
 // Sockets reports listeners, connections and the namespace's TCP counters.
@@ -169,7 +167,7 @@ func (c *Sockets) collectListeners(sink *Sink, census *socket.Census) {
 		sink.Missing(Gap{
 			Reading: "listener_owners",
 			Cause:   `some listeners are held by processes that we may not look into or cannot see, so they are under service="unknown"`,
-			Fix:     descriptorsFix + ", and share the services' PID namespace; without that, --unit and --process still find their processes",
+			Fix:     grantProcAccess + ", and share the services' PID namespace; without that, --unit and --process still find their processes",
 		})
 	}
 }
@@ -224,7 +222,7 @@ func (c *Sockets) collectPeers(sink *Sink, census *socket.Census) {
 			sink.Add(c.closeWait, float64(held.CloseWait), held.Service)
 		}
 		if held.Denied {
-			sink.Missing(Gap{Reading: "peer_connections", Subject: held.Service, Cause: "its descriptors cannot be read", Fix: descriptorsFix})
+			sink.Missing(Gap{Reading: "peer_connections", Subject: held.Service, Cause: "its descriptors cannot be read", Fix: grantProcAccess})
 		}
 	}
 	c.peers.begin(time.Now())

@@ -17,7 +17,6 @@ packages=(
 )
 command -v javac >/dev/null || packages+=(default-jdk-headless)
 command -v node >/dev/null || packages+=(nodejs)
-command -v npm >/dev/null || packages+=(npm)
 
 # Folders under $tools, and the conda-forge package in each.
 environments=(

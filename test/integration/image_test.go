@@ -79,10 +79,8 @@ func startContainer(t *testing.T, capabilities []string, args ...string) *testbe
 		t.Fatal(err)
 	}
 	config, root := image.OCIv1.Config, filepath.Join(scratch, "files")
-	bounding := "--bounding-set=-all,+sys_chroot,+setuid,+setgid" // chroot's own, which end with it
-	for _, capability := range capabilities {
-		bounding += ",+" + strings.ToLower(capability)
-	}
+	chrootNeeds := []string{"sys_chroot", "setuid", "setgid"} // they end with chroot's own run
+	bounding := "--bounding-set=-all,+" + strings.ToLower(strings.Join(slices.Concat(chrootNeeds, capabilities), ",+"))
 	const mounts = `mkdir -p "$0/proc" "$0/sys"; mount --bind -o ro,suid "$0" "$0"; mount -t proc proc "$0/proc"; mount --rbind /sys "$0/sys"; exec "$@"`
 	return testbed.Start(t, slices.Concat(
 		[]string{"unshare", "--mount", "sh", "-ec", mounts, root, "env", "-i"}, config.Env,
