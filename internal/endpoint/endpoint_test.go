@@ -12,16 +12,16 @@ import (
 
 func TestParse(t *testing.T) {
 	for raw, want := range map[string]string{
-		" HTTPS://me:secret@db:9187/m?key=secret#secret ": "https://db:9187/m",
-		"db:9115/probe?target=http://web":                 "http://db:9115/probe",
-		"http://me:secret/x@db":                           "not a URL",
-		"http://me:123/secret@db":                         "not a URL",
-		"http://me:secret%@db":                            "not a URL",
-		"":                                                "not a URL",
-		"postgres://me:secret@db":                         "the URL must start with http",
+		"HTTPS://me:secret@db:9187/m?key=secret#secret": "https://db:9187/m",
+		"db:9115/probe?target=http://web":               "http://db:9115/probe",
+		"http://me:secret/x@db":                         "not a URL",
+		"http://me:123/secret@db":                       "not a URL",
+		"http://me:secret%@db":                          "not a URL",
+		"":                                              "not a URL",
+		"postgres://me:secret@db":                       "the URL must start with http",
 	} {
 		var got string
-		if u, err := endpoint.Parse(raw); err != nil {
+		if u, err := endpoint.Parse(" " + raw + "\r\n"); err != nil {
 			got = err.Error()
 		} else {
 			got = endpoint.Public(u)
