@@ -105,14 +105,15 @@ func TestLines(t *testing.T) {
 		"other decimals":    {`$status $request_time`, "200 12\n200 0.25\n200 3600.0019", figures{"200": 3, "unknown": 3, "unknown ms": 3612251}},
 		"JSON, empty and escaped": {`{"r":"$request","s":"$status","u":"$upstream_response_time","t":$request_time}`,
 			`{"r":"GET /\",\"s\":\"500\\","s":"200","u":"","t":0.002}`, figures{"200": 1, "static": 1, "static ms": 2}},
-		"no status":      {`$bytes_sent`, "12", figures{"unknown": 1}},
-		"odd statuses":   {`$status`, "000\n009\n20\n2000", figures{"000": 1, "009": 1, "unparsed": 2}},
-		"odd user":       {Combined, strings.Replace(combinedLine, "- -", "- a [b] c", 1), figures{"200": 1}},
-		"odd requests":   {`"$request" $status`, `"" 400` + "\n" + `"\x16\x03" 400` + "\n" + `"GET /a b c" 400`, figures{"400": 3}},
-		"bare request":   {`$request $status $bytes_sent`, `GET /a 500 b HTTP/1.1 200 7`, figures{"200": 1}},
-		"IPv6 and ports": {`$remote_addr:$remote_port [$upstream_addr] $status`, `::1:80 [[::1]:81, unix:/a] 200`, figures{"200": 1, "retries": 1}},
-		"as saved":       {Combined, "\ufeff" + combinedLine + "\r\n\r\n\n\x00\x00" + combinedLine + " \t", figures{"200": 2}},
-		"ten of eight":   {Combined, combinedLine + ` "-" "x"`, figures{"unparsed": 1}},
+		"no status":               {`$bytes_sent`, "12", figures{"unknown": 1}},
+		"odd statuses":            {`$status`, "000\n009\n20\n2000", figures{"000": 1, "009": 1, "unparsed": 2}},
+		"odd user":                {Combined, strings.Replace(combinedLine, "- -", "- a [b] c", 1), figures{"200": 1}},
+		"odd requests":            {`"$request" $status`, `"" 400` + "\n" + `"\x16\x03" 400` + "\n" + `"GET /a b c" 400`, figures{"400": 3}},
+		"bare request":            {`$request $status $bytes_sent`, `GET /a 500 b HTTP/1.1 200 7`, figures{"200": 1}},
+		"request poses as a list": {`$request|$upstream_addr|"$status"`, `GET /|, a|b:80|"200"`, figures{"200": 1}},
+		"IPv6 and ports":          {`$remote_addr:$remote_port [$upstream_addr] $status`, `::1:80 [[::1]:81, unix:/a] 200`, figures{"200": 1, "retries": 1}},
+		"as saved":                {Combined, "\ufeff" + combinedLine + "\r\n\r\n\n\x00\x00" + combinedLine + " \t", figures{"200": 2}},
+		"ten of eight":            {Combined, combinedLine + ` "-" "x"`, figures{"unparsed": 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			counter(t, c.format).lines(c.lines).expect(t, c.want)
@@ -221,6 +222,7 @@ func TestBadInputIsRefused(t *testing.T) {
 
 // Whatever the order of the fields and the text between them, a line gives back what went into it.
 func TestAnyLayoutRoundTrips(t *testing.T) {
+	shared := NewShared(nil)
 	rapid.Check(t, func(t *rapid.T) {
 		want := figures{"proxied": 1, "overhead": 1}
 		seconds := func(ms int64) string { return fmt.Sprintf("%d.%03d", ms/1000, ms%1000) }
@@ -254,10 +256,15 @@ func TestAnyLayoutRoundTrips(t *testing.T) {
 		var format, line []string
 		for _, name := range rapid.Permutation(slices.Sorted(maps.Keys(values))).Draw(t, "order") {
 			dress := rapid.SampledFrom([]string{"%s", `"%s"`, "k=%s", "[%s]"}).Draw(t, "dress")
+			if name == "$request" && dress != `"%s"` {
+				values[name] = "GET /a:b=c HTTP/1.1" // with the separators in it, a bare request can have two readings
+			}
 			format, line = append(format, fmt.Sprintf(dress, name)), append(line, fmt.Sprintf(dress, values[name]))
 		}
 		t.Log(format, line)
-		counter(t, strings.Join(format, between)).lines(strings.Join(line, between)).expect(t, want)
+		c := shared.NewCounter()
+		c.SetUses([]Use{{Format: compile(t, strings.Join(format, between), false)}})
+		c.lines(strings.Join(line, between)).expect(t, want)
 	})
 }
 

@@ -138,7 +138,7 @@ func (f *Format) add(name, after string) {
 	case numberList, addressList:
 		f.hasAddress = f.hasAddress || added.shape == addressList
 		f.hasList[added.list] = f.hasList[added.list] || added.shape == numberList
-		f.listsRunOn = f.listsRunOn || strings.HasPrefix(after, retrySeparator) || strings.HasPrefix(after, redirectSeparator)
+		f.listsRunOn = f.listsRunOn || added.runsOn()
 	case number:
 		if after != "" && isNumeric(after[0]) {
 			added.shape = freeText
@@ -147,7 +147,7 @@ func (f *Format) add(name, after string) {
 		switch {
 		case !f.raw && strings.HasPrefix(after, `"`):
 			added.shape = quoted
-		case after != "" && !strings.Contains(" \t|", after[:1]):
+		case after != "" && !strings.ContainsAny(after[:1], " \t|"):
 			added.shape = freeText
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"strings"
 )
 
 const (
@@ -14,6 +15,7 @@ const (
 	maxGuesses = 256
 	// maxRunOnItems is the longest list that is tried where the format leaves its end in doubt.
 	maxRunOnItems = 32
+	anyLength     = math.MaxInt
 )
 
 // span is a part of the line. It holds no pointer, so storing one costs the collector nothing.
@@ -41,20 +43,8 @@ type record struct {
 }
 
 func (m *matcher) match(line []byte) bool {
-	m.guesses, m.maxItems, m.reached = 0, math.MaxInt, -1
-	if !m.lead.isAt(line, 0) {
-		return false
-	}
-	if !m.listsRunOn {
-		return m.matchFrom(0, line, len(m.lead.text))
-	}
-	// The lists of a line are equally long, and that settles where each ends.
-	for m.maxItems = 1; m.maxItems <= maxRunOnItems; m.maxItems++ {
-		if m.matchFrom(0, line, len(m.lead.text)) {
-			return true
-		}
-	}
-	return false
+	m.guesses, m.maxItems, m.reached = 0, anyLength, -1
+	return m.lead.isAt(line, 0) && m.matchFrom(0, line, len(m.lead.text))
 }
 
 func (m *matcher) matchFrom(first int, line []byte, pos int) bool {
@@ -81,10 +71,14 @@ func (m *matcher) matchFrom(first int, line []byte, pos int) bool {
 			m.status, end = scanStatus(line, pos)
 		case requestTime:
 			m.requestTime, end = scanMillis(line, pos)
-		case numberList:
-			end = m.scanNumbers(f, line, pos)
-		case addressList:
-			end = m.scanAddresses(f, line, pos)
+		case numberList, addressList:
+			var items int
+			if end, items = m.scanList(f, line, pos); m.listsRunOn && m.maxItems == anyLength {
+				return m.guessLength(i, line, pos, items)
+			}
+			if m.listsRunOn && items != m.maxItems {
+				end = noMatch
+			}
 		}
 		if end == noMatch || !f.after.isAt(line, end) {
 			return m.fail(i)
@@ -129,6 +123,26 @@ func (m *matcher) guess(i int, line []byte, start int) bool {
 	return m.fail(i)
 }
 
+// guessLength settles where lists end when the format does not: those of one line are equally long.
+func (m *matcher) guessLength(i int, line []byte, pos, most int) bool {
+	for m.maxItems = min(most, maxRunOnItems); m.maxItems > 0; m.maxItems-- {
+		if m.matchFrom(i, line, pos) {
+			return true
+		}
+	}
+	m.maxItems = anyLength
+	return false
+}
+
+func (m *matcher) scanList(f *field, line []byte, pos int) (end, items int) {
+	if f.shape == addressList {
+		end = m.scanAddresses(f, line, pos)
+		return end, len(m.addresses)
+	}
+	end = m.scanNumbers(f, line, pos)
+	return end, len(m.lists[f.list])
+}
+
 func (m *matcher) scanNumbers(f *field, line []byte, pos int) int {
 	list, retries := &m.lists[f.list], &m.retries[f.list]
 	*list, *retries = (*list)[:0], 0
@@ -162,11 +176,21 @@ func (m *matcher) nextItem(f *field, line []byte, pos, items int, retries *int) 
 	if hasAt(line, pos, redirectSeparator) {
 		return pos + len(redirectSeparator)
 	}
-	if c := line[pos+2]; hasAt(line, pos, retrySeparator) && (isDigit(c) || c == '-' || f.shape == addressList && c > '"') {
+	if hasAt(line, pos, retrySeparator) && f.mayStartItem(line[pos+2]) {
 		*retries++
 		return pos + len(retrySeparator)
 	}
 	return noMatch
+}
+
+func (f *field) mayStartItem(c byte) bool {
+	return isDigit(c) || c == '-' || f.shape == addressList && c > '"'
+}
+
+// runsOn reports whether the text after a list could be read as more of it.
+func (f *field) runsOn() bool {
+	rest, retry := strings.CutPrefix(f.after.text, retrySeparator)
+	return retry && (rest == "" || f.mayStartItem(rest[0])) || strings.HasPrefix(f.after.text, redirectSeparator)
 }
 
 // mismatch says where the last line left the format, in the format's words alone.

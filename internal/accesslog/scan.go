@@ -3,6 +3,7 @@ package accesslog
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 )
 
 // The scanners in this file take a line and a position, and return the position
@@ -139,14 +140,18 @@ func scanMillis(line []byte, pos int) (ms int64, end int) {
 	return ms, end
 }
 
+func mayBeInAddress(c byte) bool {
+	return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'z' || strings.IndexByte(".:/-_", c) >= 0
+}
+
 // scanAddress reads ip:port, [ip]:port, unix:/path or the name of an upstream block.
 func scanAddress(line []byte, pos int, after *literal) int {
 	if pos < len(line) && line[pos] == '[' {
 		pos += bytes.IndexByte(line[pos:min(pos+len("[ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255]"), len(line))], ']') + 1
 	}
-	stop := byte(after.head)
+	stop, isPath := byte(after.head), hasAt(line, pos, "unix:")
 	for ; pos < len(line); pos++ {
-		if c := line[pos]; c <= '"' || c == ',' || c == stop && after.isAt(line, pos) {
+		if c := line[pos]; c <= '"' || c == ',' || c == '/' && !isPath || c == stop && (!mayBeInAddress(c) || after.isAt(line, pos)) {
 			break
 		}
 	}

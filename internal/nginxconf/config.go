@@ -3,6 +3,7 @@
 package nginxconf
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -110,6 +111,9 @@ type builder struct {
 }
 
 func (b *builder) build(top []directive) error {
+	if len(b.Unread) == 0 && !slices.ContainsFunc(top, func(d directive) bool { return d.name == "events" || d.name == "http" }) {
+		return errors.New("it has no events or http block; name the main config, nginx.conf, rather than a file that it includes")
+	}
 	if err := b.readLimits(top); err != nil {
 		return err
 	}

@@ -145,15 +145,17 @@ func TestAccessLogOptions(t *testing.T) {
 
 func TestErrorsNameThePlaceAndQuoteNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"a;\nsecret 'b;\n":             `:2: a quote is never closed`,
-		"http {\nsecret }":             `:2: a directive lacks its ";"`,
-		"http {\n":                     `:2: the file ends where "}"`,
-		"}":                            `:1: unexpected "}"`,
-		"a_by_lua_block { secret":      "Lua block",
-		"include nginx.conf;":          "include itself",
-		strings.Repeat("a {", 1000):    "nest deeper",
-		"worker_processes secret;":     "whole number",
-		"\xff\xfeh\x00t\x00t\x00p\x00": "UTF-8",
+		"a;\nsecret 'b;\n":                   `:2: a quote is never closed`,
+		"http {\nsecret }":                   `:2: a directive lacks its ";"`,
+		"http {\n":                           `:2: the file ends where "}"`,
+		"}":                                  `:1: unexpected "}"`,
+		"a_by_lua_block { secret":            "Lua block",
+		"include nginx.conf;":                "include itself",
+		strings.Repeat("a {", 1000):          "nest deeper",
+		"server { listen 80; }":              "main config",
+		"":                                   "main config",
+		"events {} worker_processes secret;": "whole number",
+		"\xff\xfeh\x00t\x00t\x00p\x00":       "UTF-8",
 	} {
 		_, err := loadFiles(memoryFiles{"/etc/nginx.conf": text})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "/etc/nginx.conf") || strings.Contains(err.Error(), "secret") {
@@ -175,12 +177,12 @@ func TestIncludesThatMultiplyAreRefused(t *testing.T) {
 func TestAnyFormatSurvivesQuoting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOfN(rapid.StringMatching(`[a $;{}#"'\\\t\n]{0,8}`), 1, 4).Draw(t, "parts")
-		directive := "log_format f"
+		directive := []string{"log_format f"}
 		for _, part := range parts {
 			quote := rapid.SampledFrom([]string{`"`, `'`}).Draw(t, "quote")
-			directive += rapid.SampledFrom([]string{" ", "\r\n\t", " # c'\n"}).Draw(t, "gap") + quote + strings.NewReplacer(`\`, `\\`, quote, `\`+quote).Replace(part) + quote
+			directive = append(directive, rapid.SampledFrom([]string{" ", "\r\n\t", " # c'\n"}).Draw(t, "gap")+quote+strings.NewReplacer(`\`, `\\`, quote, `\`+quote).Replace(part)+quote)
 		}
-		equal(t, load(t, "http {"+directive+"; server { access_log l f; } }").AccessScopes[0][0].Format.Text, strings.Join(parts, ""))
+		equal(t, load(t, "http {"+strings.Join(directive, "")+"; server { access_log l f; } }").AccessScopes[0][0].Format.Text, strings.Join(parts, ""))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -26,8 +27,8 @@ func ParseTitle(title string) (program string, launch Launch, isMaster bool) {
 	}
 	// The title joins the arguments with spaces, so a value runs up to the next option.
 	options := regexp.MustCompile(` -q*([pceg]|q+(?: |$)|q+\b)`).FindAllStringSubmatchIndex(command, -1)
-	for i := len(options) - 1; i >= 0; i-- {
-		start, letter, end := options[i][0], command[options[i][2]], options[i][1]
+	for _, option := range slices.Backward(options) {
+		start, letter, end := option[0], command[option[2]], option[1]
 		value := strings.TrimSpace(command[end:])
 		switch letter {
 		case 'p':

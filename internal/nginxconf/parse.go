@@ -119,7 +119,7 @@ func (p *parser) parseBlock(l *lexer, out []directive, words []string, depth int
 		return out, nil
 	}
 	block, err := p.parse(l, nil, closeBlock, depth+1, holdsLogs(words[0]))
-	if words[0] == "server" || len(block) > 0 {
+	if slices.Contains([]string{"events", "http", "server"}, words[0]) || len(block) > 0 {
 		d := newDirective(words)
 		d.block = block
 		out = append(out, d)

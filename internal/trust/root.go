@@ -74,23 +74,23 @@ func (r *Root) ReadFile(path string, limit int64) ([]byte, error) {
 }
 
 func (r *Root) open(path string, kind uint32, errKind error) (*os.File, error) {
-	fail := func(err error) (*os.File, error) { return nil, &fs.PathError{Op: "open", Path: path, Err: err} }
+	fail := func(err error) error { return &fs.PathError{Op: "open", Path: path, Err: err} }
 	found, err := r.resolve(path)
 	if err != nil {
-		return fail(err)
+		return nil, fail(err)
 	}
 	defer found.close()
 	if found.stat.Mode&unix.S_IFMT != kind { // merely opening a device can have effects
-		return fail(errKind)
+		return nil, fail(errKind)
 	}
 	fd, err := unix.Openat(found.dir(), found.name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return fail(err)
+		return nil, fail(err)
 	}
 	var opened unix.Stat_t
 	if err := unix.Fstat(fd, &opened); err != nil || opened.Mode&unix.S_IFMT != kind {
 		_ = unix.Close(fd)
-		return fail(errKind)
+		return nil, fail(errKind)
 	}
 	return os.NewFile(uintptr(fd), path), nil
 }
