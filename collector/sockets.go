@@ -19,8 +19,6 @@ const (
 	// maxListeners and maxPeers are for each service. Watched databases come on top.
 	maxListeners = 32
 	maxPeers     = 32
-	// addressIdle is how long an unused address keeps its place in a label.
-	addressIdle = 5 * time.Minute
 )
 
 // Sockets reports listeners, connections and the namespace's TCP counters.
@@ -72,7 +70,7 @@ func NewSockets(host Shared, procPath string) *Sockets {
 		unread:        c.gauge("listener_unread_connections", "Inbound connections, accepted or not, with bytes that the server has not read.", labels...),
 		oldestWait:    c.gauge("listener_oldest_wait_seconds", "Longest time since data arrived on a TCP connection that is unread or unaccepted. 0 when there is none.", labels...).mergedByMax(),
 		rtt:           c.gauge("listener_client_rtt_seconds", "Mean network round-trip time of the active connections. Left out when there is none.", labels...).mergedByMax(),
-		sent:          c.counter("listener_sent_segments_total", "TCP segments sent to clients, on the connections that were open at a scrape.", labels...),
+		sent:          c.counter("listener_sent_segments_total", "TCP segments sent to clients, retransmissions included, on the connections that were open at a scrape.", labels...),
 		retransmitted: c.counter("listener_retransmitted_segments_total", "TCP segments sent to clients again, on the connections that were open at a scrape.", labels...),
 	}
 	return c
@@ -245,38 +243,4 @@ func (c *Sockets) collectPeers(sink *Sink, census *socket.Census) {
 			sink.Found(fmt.Sprintf("%s connects to %s (connections: %d, processes: %d)", peer.Service, label, peer.Connections.Total(), peer.Processes))
 		}
 	}
-}
-
-// addressLabels bounds the addresses of each service.
-type addressLabels struct {
-	limit     int
-	now       time.Time
-	byService map[string]*bound.Set
-	lastUsed  map[string]time.Time
-}
-
-func newAddressLabels(limit int) addressLabels {
-	return addressLabels{limit: limit, byService: map[string]*bound.Set{}, lastUsed: map[string]time.Time{}}
-}
-
-// begin starts a scrape. After a long pause between scrapes, places are given out afresh.
-func (a *addressLabels) begin(now time.Time) {
-	a.now = now
-	for name, set := range a.byService {
-		if set.Expire(now, addressIdle); now.Sub(a.lastUsed[name]) > addressIdle {
-			delete(a.byService, name)
-			delete(a.lastUsed, name)
-		}
-	}
-}
-
-func (a *addressLabels) admit(serviceName, address string) string {
-	set := a.byService[serviceName]
-	if set == nil {
-		set = bound.NewSet(a.limit)
-		set.Expire(a.now, addressIdle)
-		a.byService[serviceName] = set
-	}
-	a.lastUsed[serviceName] = a.now
-	return set.Admit(address)
 }

@@ -17,7 +17,9 @@ type listener struct {
 	// port is 0 for a unix socket.
 	port     uint16
 	cgroupID uint64
-	listed   uint64
+	// network is 0 for our own namespace.
+	network uint64
+	listed  uint64
 
 	// holders is the highest processes that hold the socket.
 	holders []*process

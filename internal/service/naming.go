@@ -17,7 +17,7 @@ const maxNameBytes = 100
 func isLauncher(program string) bool {
 	return slices.Contains([]string{
 		"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "csh", "tcsh", "fish", "sudo", "su", "runuser", "timeout",
-		"systemd", "init", "tini", "dumb-init", "docker-init", "catatonit", "runit", "runsv", "runsvdir", "s6-svscan", "s6-supervise",
+		"systemd", "init", "tini", "dumb-init", "docker-init", "catatonit", "pause", "runit", "runsv", "runsvdir", "s6-svscan", "s6-supervise",
 	}, strings.TrimPrefix(program, "-"))
 }
 

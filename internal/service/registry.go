@@ -25,8 +25,9 @@ type record struct {
 	unit    string
 	// named is set when a flag asked for the service, and permanent when it did so without a glob.
 	named, permanent bool
-	// addresses is where it last listened.
+	// addresses is where it last listened, and network is that of those listeners.
 	addresses []string
+	network   uint64
 
 	members []*process
 	// root is the oldest member, or the last one that was.

@@ -39,9 +39,9 @@ func (d *Discoverer) unitService(p *process) *record {
 }
 
 // claimListeners makes a service of every holder of a listener that has none.
-func (d *Discoverer) claimListeners() {
+func (d *Discoverer) claimListeners(listeners []*listener) {
 	var unclaimed []*group
-	for _, g := range d.newGroups() {
+	for _, g := range d.newGroups(listeners) {
 		var service *record
 		for _, holder := range g.holders {
 			service = cmp.Or(service, holder.rootOf, d.unitService(holder))
@@ -67,10 +67,10 @@ func (d *Discoverer) claimListeners() {
 }
 
 // newGroups returns, oldest first, the groups in which some holder has no service.
-func (d *Discoverer) newGroups() []*group {
+func (d *Discoverer) newGroups(all []*listener) []*group {
 	var listeners []*listener
 	anyNew := false
-	for _, l := range d.listeners {
+	for _, l := range all {
 		if len(l.holders) > 0 && l.holders[0] != d.self && !d.underLoad(l.holders[0]) {
 			listeners = append(listeners, l)
 			anyNew = anyNew || slices.ContainsFunc(l.holders, isUnclaimed)
@@ -80,7 +80,11 @@ func (d *Discoverer) newGroups() []*group {
 		return nil
 	}
 	// Holders that share an address are linked, and each group is known by the end of its chain.
-	links, first := map[*process]*process{}, map[string]*process{}
+	type place struct {
+		network uint64
+		address string
+	}
+	links, first := map[*process]*process{}, map[place]*process{}
 	end := func(p *process) *process {
 		for links[p] != nil && links[p] != p {
 			p = links[p]
@@ -88,8 +92,8 @@ func (d *Discoverer) newGroups() []*group {
 		return p
 	}
 	for _, l := range listeners {
-		head := end(cmp.Or(first[l.address], l.holders[0]))
-		first[l.address] = head
+		head := end(cmp.Or(first[place{l.network, l.address}], l.holders[0]))
+		first[place{l.network, l.address}] = head
 		for _, holder := range l.holders {
 			links[end(holder)] = head
 		}
@@ -113,7 +117,7 @@ func (d *Discoverer) newGroups() []*group {
 func isUnclaimed(p *process) bool { return p.rootOf == nil }
 
 func (g *group) join(service *record) {
-	service.addresses, service.down = nil, false
+	service.addresses, service.down, service.network = nil, false, g.listeners[0].network
 	for _, l := range g.listeners {
 		service.addresses = append(service.addresses, l.address)
 	}
@@ -126,7 +130,8 @@ func (g *group) join(service *record) {
 func (d *Discoverer) listenedAt(g *group) *record {
 	for _, service := range d.services.sorted() {
 		same := service.program == g.program || g.holders[0].memberOf == service
-		if same && slices.ContainsFunc(g.listeners, func(l *listener) bool { return slices.Contains(service.addresses, l.address) }) {
+		same = same && slices.ContainsFunc(g.listeners, func(l *listener) bool { return slices.Contains(service.addresses, l.address) })
+		if same && (service.network == g.listeners[0].network || !d.inUse(service)) {
 			return service
 		}
 	}

@@ -30,6 +30,7 @@ const (
 // search is one scan's hunt for the processes that hold listeners.
 type search struct {
 	*Discoverer
+	among     map[uint32]*listener
 	candidate func(*process) bool
 	// wanted is the listeners with no holder. Those in pending are worth going on for.
 	wanted, pending map[*listener]bool
@@ -45,13 +46,17 @@ type holdings struct {
 	mayOwn    bool
 }
 
+func (d *Discoverer) newSearch(among map[uint32]*listener, candidate func(*process) bool) *search {
+	return &search{
+		Discoverer: d, among: among, candidate: candidate,
+		wanted: map[*listener]bool{}, held: map[*process]*holdings{}, siblings: map[*process][]*process{},
+	}
+}
+
 // findHolders looks into candidates for the listeners that are new or have lost
 // a holder. A listener that nobody was found to hold is looked for again only in young processes.
 func (d *Discoverer) findHolders(ctx context.Context, candidate func(*process) bool) error {
-	s := &search{
-		Discoverer: d, candidate: candidate,
-		wanted: map[*listener]bool{}, held: map[*process]*holdings{}, siblings: map[*process][]*process{},
-	}
+	s := d.newSearch(d.listeners, candidate)
 	var servers, young []*process
 	for _, l := range d.listeners {
 		if slices.ContainsFunc(l.holders, func(p *process) bool { return !p.alive(d.table.scan) }) {
@@ -194,7 +199,7 @@ func (s *search) readHoldings(p *process, to depth, held *holdings) error {
 		inode, err := dir.Socket(descriptor)
 		if errors.Is(err, fs.ErrPermission) {
 			denied = err
-		} else if l := s.listeners[inode]; l != nil {
+		} else if l := s.among[inode]; l != nil {
 			held.listeners[l] = true
 		}
 		return denied == nil

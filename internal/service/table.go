@@ -31,9 +31,9 @@ type process struct {
 	parent *process
 	// entry is the inode of /proc/PID, which changes when the PID is reused.
 	entry uint64
-	// listed and read are the last scans that did so.
-	listed, read uint64
-	due          time.Duration
+	// listed and read are the last scans that did so, and examined the last in which it was due or had changed its name.
+	listed, read, examined uint64
+	due                    time.Duration
 	// ignored is set for kernel threads, zombies and what hidepid=1 hides.
 	ignored bool
 	// young is set when the process started or changed its name a short while before it was last read.
@@ -44,6 +44,7 @@ type process struct {
 	unit, cgroup              string
 	command                   *commandRead
 	selectedAs                string
+	network                   uint64
 
 	// rootOf is the service that this process started, or was found to belong to without its parent.
 	rootOf *record
@@ -160,7 +161,10 @@ func (t *table) read(pid int, now time.Duration) (*process, error) {
 	p.young = age < longestUnread || p.Comm != current.Comm
 	t.changed = t.changed || p.Process != current || p.ignored != ignored
 	if now >= p.due || p.Comm != current.Comm {
-		p.cgroupKnown = false
+		p.cgroupKnown, p.examined = false, t.scan
+	}
+	if p.Comm != current.Comm || now >= p.due && (p.memberOf == nil || p.memberOf.root == p) {
+		p.network = 0
 	}
 	p.Process, p.ignored, p.read, p.commandKnown = current, ignored, t.scan, false
 	if now >= p.due {
@@ -252,12 +256,4 @@ func (t *table) arguments(p *process) ([]string, bool) {
 func (t *table) restricted() bool {
 	first := t.byPID[1]
 	return first == nil || first.ignored
-}
-
-// network identifies a process's network namespace. Unlike ns/net, the files in
-// net can be looked at by anyone, and each namespace has its own.
-func (t *table) network(pid int) (uint64, bool) {
-	var stat unix.Stat_t
-	err := unix.Stat(t.path(pid, "net/netstat"), &stat)
-	return stat.Ino, err == nil
 }

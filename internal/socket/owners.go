@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"os"
-	"slices"
 
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
 	"github.com/pinchpoint/pinchpoint/internal/service"
@@ -48,7 +47,7 @@ func (c *round) findOwners(ctx context.Context) error {
 	for number, e := range c.index.entries {
 		if c.endpoints[e.endpoint].role == Outbound {
 			h.unowned++
-			if c.sockets[number].sought = c.before(e.inode).sent == soughtInVain; !c.sockets[number].sought {
+			if c.sockets[number].sought = c.before(e.inode).searches() > 0; !c.sockets[number].sought {
 				h.fresh++
 			}
 		}
@@ -61,7 +60,7 @@ func (c *round) findOwners(ctx context.Context) error {
 	}
 	for number := range c.sockets {
 		if c.sockets[number].owner == 0 && c.endpointOf(number).role == Outbound {
-			c.carried[number].sent = soughtInVain
+			c.carried[number] = c.before(c.index.entries[number].inode).searchedAgain()
 		}
 	}
 	maps.DeleteFunc(c.owners.byProcess, func(_ processKey, held *holder) bool { return c.rounds-held.round > holderMemory })
@@ -143,7 +142,7 @@ func (h *hunt) search(ctx context.Context, holders []*holder) error {
 		if held.read && !held.unsettled {
 			others = append(others, held)
 		} else if h.fresh > 0 || !held.read && h.unowned > 0 {
-			if _, err := h.update(held, false); cmp.Or(err, ctx.Err()) != nil {
+			if _, err := h.update(held, false); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
 		}
@@ -175,61 +174,4 @@ func (h *hunt) sweep(ctx context.Context) error {
 		o.sweepSpent = min(o.sweepSpent+cost, 2*sweepSavings) // one large table must not stop the sweep for hours
 	}
 	return ctx.Err()
-}
-
-// searchDatabaseClients looks for new connections to a watched database among
-// the processes that are in no service and run as the user who made one.
-func (h *hunt) searchDatabaseClients(ctx context.Context) error {
-	if h.Adopt == nil || h.fresh == 0 {
-		return nil
-	}
-	users := map[uint32]bool{}
-	var wanted []int
-	for number, uid := range h.databaseUsers {
-		if s := h.sockets[number]; s.owner == 0 && !s.sought {
-			users[uid], wanted = true, append(wanted, number)
-		}
-	}
-	watched := len(h.holders)
-	found := func(number int) bool { return h.sockets[number].owner != 0 }
-	for _, p := range slices.Backward(h.snapshot.Processes) {
-		for len(wanted) > 0 && found(wanted[len(wanted)-1]) {
-			wanted = wanted[:len(wanted)-1]
-		}
-		if len(wanted) == 0 || ctx.Err() != nil {
-			break
-		}
-		if held := h.owners.byProcess[keyOf(p)]; users[p.UID] && (held == nil || held.round != h.rounds) {
-			if _, err := h.update(h.enlist(p, ""), false); err != nil {
-				return err
-			}
-		}
-	}
-	return cmp.Or(ctx.Err(), h.adoptClients(ctx, watched))
-}
-
-// adoptClients makes services of those holders, past the watched ones, that hold a connection to a database.
-func (h *hunt) adoptClients(ctx context.Context, watched int) error {
-	clients := map[service.Process]bool{}
-	for number := range h.databaseUsers {
-		if owner := int(h.sockets[number].owner); owner > watched {
-			clients[h.holders[owner-1].process] = true
-		}
-	}
-	if len(clients) == 0 {
-		return nil
-	}
-	snapshot, err := h.Adopt(ctx, slices.Collect(maps.Keys(clients)))
-	if err != nil {
-		return err
-	}
-	h.snapshot = snapshot
-	for _, s := range snapshot.Services {
-		for _, member := range s.Members {
-			if held := h.owners.byProcess[keyOf(member)]; held != nil {
-				held.service = s.Name
-			}
-		}
-	}
-	return nil
 }

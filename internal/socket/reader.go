@@ -66,10 +66,13 @@ type activity struct {
 }
 
 // carried is what the next census needs of a socket: the segment counts of an
-// inbound one, and of an outbound one only whether it is soughtInVain.
+// inbound one. An outbound one has none, and keeps its searches in their place.
 type carried struct{ sent, retransmitted uint32 }
 
-const soughtInVain = 1
+// searches is how many censuses in a row have not found an outbound socket's owner.
+func (c carried) searches() uint32 { return c.sent }
+
+func (c carried) searchedAgain() carried { return carried{sent: c.sent + 1} }
 
 // round is one census in the making. Its sockets, carried and index.entries run in parallel.
 type round struct {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 )
@@ -349,6 +350,47 @@ func TestOneNewConnectionCostsAFewReads(t *testing.T) {
 	before := len(held.slots)
 	if cost, err := held.update(false); err != nil || len(held.slots) <= before || cost > 2*probeBeyond {
 		t.Errorf("found %d descriptors in %d calls: %v", len(held.slots)-before, cost, err)
+	}
+}
+
+// Before Linux 6.2 the kernel gives no count of descriptors.
+func TestNewDescriptorsAreFoundWithoutACount(t *testing.T) {
+	for _, standing := range []int{1, smallTable} {
+		b := newBench(t)
+		s := b.listenTCP(8)
+		for range standing {
+			b.dial(s)
+			b.accept(s)
+		}
+		b.read(s)
+		inode := uint32(b.inode(b.dial(s)))
+		u := update{holder: b.owners.byProcess[processKey{pid: os.Getpid()}]}
+		u.dir, u.err = procdir.Open(u.path)
+		b.must(u.err)
+		u.run(0, false)
+		u.dir.Close()
+		if !slices.ContainsFunc(u.slots, func(s slot) bool { return s.inode == inode }) {
+			t.Errorf("not found among %d connections", standing)
+		}
+	}
+}
+
+func TestDatabaseClientThatStartedDuringACensusIsAdopted(t *testing.T) {
+	b := newBench(t)
+	s := b.listenTCP(8)
+	app := b.snapshot.Services
+	b.databases, b.snapshot.Services = parseDatabases([]string{s.address}), nil
+	b.Adopt = func(_ context.Context, clients []service.Process) (*service.Snapshot, error) {
+		if len(clients) == 1 && clients[0].PID == os.Getpid() {
+			b.snapshot.Services = app
+		}
+		return &b.snapshot, nil
+	}
+	b.dial(s)
+	b.read(s)
+	b.snapshot.Processes = []service.Process{{PID: os.Getpid(), UID: uint32(os.Geteuid())}}
+	if _, _, peer := b.read(s); peer.Service != "app" || !peer.Database {
+		t.Errorf("%+v", peer)
 	}
 }
 

@@ -222,7 +222,9 @@ func TestNamedServicesDownOrInAnotherNetwork(t *testing.T) {
 		const listen = `s = socket.create_server(("0.0.0.0", 9000))`
 		startSocketScript(t, "inside.py", listen, "unshare", "--net")
 		startSocketScript(t, "outside.py", listen)
-		scrape := testbed.StartExporter(t, "--process=down=^nothing$", "--unit=gone", `--process=inside=inside\.py`).Scrape(t)
+		named := testbed.StartExporter(t, "--process=down=^nothing$", "--unit=gone", `--process=inside=inside\.py`)
+		scrape := named.Scrape(t)
+		named.Stop()
 		if err := socketFigures(scrape, map[string]float64{
 			"service_processes service=down": 0, "service_processes service=gone.service": 0,
 			"service_processes service=inside": 1, "service_other_network service=inside": 1,
@@ -231,6 +233,14 @@ func TestNamedServicesDownOrInAnotherNetwork(t *testing.T) {
 		}
 		expectNoSeries(t, scrape, "listener_queue_limit")
 		expectNoSeries(t, scrape, "service_close_wait_connections")
+
+		// With no flags each is a service of its own, though two have the same program and address.
+		e := testbed.StartExporter(t)
+		startSocketScript(t, "outside.py", listen, "unshare", "--net")
+		awaitSocketFigures(t, e, map[string]float64{
+			"service_other_network": 2, "service_other_network service=inside.py": 1, "service_other_network service=outside.py:9000": 1,
+			"service_processes service=outside.py": 1, "listener_queue_limit": 128, "listener_queue_limit service=outside.py": 128,
+		})
 	})
 }
 

@@ -1,0 +1,44 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/internal/bound"
+)
+
+// addressIdle is how long an unused address keeps its place in a label.
+const addressIdle = 5 * time.Minute
+
+// addressLabels bounds the addresses of each service.
+type addressLabels struct {
+	limit     int
+	now       time.Time
+	byService map[string]*bound.Set
+	lastUsed  map[string]time.Time
+}
+
+func newAddressLabels(limit int) addressLabels {
+	return addressLabels{limit: limit, byService: map[string]*bound.Set{}, lastUsed: map[string]time.Time{}}
+}
+
+// begin starts a scrape. After a long pause between scrapes, places are given out afresh.
+func (a *addressLabels) begin(now time.Time) {
+	a.now = now
+	for name, set := range a.byService {
+		if set.Expire(now, addressIdle); now.Sub(a.lastUsed[name]) > addressIdle {
+			delete(a.byService, name)
+			delete(a.lastUsed, name)
+		}
+	}
+}
+
+func (a *addressLabels) admit(serviceName, address string) string {
+	set := a.byService[serviceName]
+	if set == nil {
+		set = bound.NewSet(a.limit)
+		set.Expire(a.now, addressIdle)
+		a.byService[serviceName] = set
+	}
+	a.lastUsed[serviceName] = a.now
+	return set.Admit(address)
+}
