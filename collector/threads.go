@@ -35,12 +35,11 @@ func NewThreads(readings *fresh.Source[*usage.Reading], sockets *fresh.Source[*s
 
 // Collect implements Collector.
 func (c *Threads) Collect(ctx context.Context, sink *Sink) error {
-	// The census comes first, so that the threads' figures are still fresh when their waits are read.
-	census, censusErr := c.sockets.Get(ctx)
 	reading, err := c.readings.Get(ctx)
 	if err != nil {
 		return err
 	}
+	census, censusErr := c.sockets.Get(ctx)
 	reportCensus := sync.OnceFunc(func() {
 		sink.Missing(Gap{Reading: "blocked_peers", Cause: censusErr.Error(), Fix: FixOf(censusErr)})
 	})

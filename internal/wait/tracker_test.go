@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -169,4 +170,21 @@ func FuzzGroupName(f *testing.F) {
 			t.Errorf("%q became %q", comm, name)
 		}
 	})
+}
+
+func TestWaitsThatTheCallDoesNotExplain(t *testing.T) {
+	p := newFakeProcess(t)
+	p.add("app", "running\n", 0)
+	p.Threads[0].Starved = true
+	for _, th := range []struct{ name, call, channel, state string }{
+		{"sync", inCall(unix.SYS_FSYNC, 5), "jbd2_log_wait_commit", "D"},
+		{"fault", "-1 0x7f0000000000 0x7f0000000001\n", "folio_wait_bit_common", "D"},
+		{"narrow", fmt.Sprintf("%d 0x0 0x0 0x0 0x0 0x0 0x0 0xffd00000 0xf7f00000\n", unix.SYS_FLOCK), "do_epoll_wait", "S"},
+		{"novel", inCall(9999), "something_new", "S"},
+	} {
+		p.write(len(p.Threads), "wchan", th.channel)
+		p.write(len(p.Threads), "stat", "1 (a) "+th.state+strings.Repeat(" 0", 30))
+		p.add(th.name, th.call, 0)
+	}
+	p.want(map[string]int{"main runnable": 1, "sync disk": 1, "fault disk": 1, "narrow idle": 1, "novel unknown": 1})
 }

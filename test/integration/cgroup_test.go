@@ -74,3 +74,25 @@ print("ready")`, inCgroup(limitedCgroup(t, "pids", limit, limit))...)
 		}
 	})
 }
+
+// A sidecar's own cgroup tree does not hold the cgroup of the container beside it.
+func TestCgroupOfAnotherContainer(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		limit := [2]string{"pids.max", "50"}
+		child := filepath.Dir(limitedCgroup(t, "pids", limit, limit))
+		own := filepath.Dir(child)
+		if err := os.Remove(child); err != nil { // in v2, only a leaf may hold processes
+			t.Fatal(err)
+		}
+		defer func() { _ = os.Mkdir(child, 0o755) }()
+		contained := []string{"unshare", "--mount", "sh", "-c", `mount --bind "$0" "$(dirname "$0")" && exec "$@"`, own}
+		startPython(t, "print('ready')\ntime.sleep(600)", append(inCgroup(own+"/cgroup.procs"), contained...)...)
+		sysfs := testbed.TempDir(t)
+		if err := os.MkdirAll(sysfs+"/fs/cgroup/pids", 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := testbed.StartExporter(t, watchPython, "--path.sysfs="+sysfs).Scrape(t).Equals(50, "pinchpoint_cgroup_tasks_limit"); err != nil {
+			t.Error(err)
+		}
+	})
+}
