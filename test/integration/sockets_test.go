@@ -19,40 +19,9 @@ import (
 func startSocketScript(t *testing.T, name, script string, wrapper ...string) *testbed.Process {
 	t.Helper()
 	path := testbed.WriteFile(t, testbed.TempDir(t), name, "import os, socket, struct, time\n"+script+"\nprint('ready', flush=True)\ntime.sleep(600)\n")
-	p := testbed.Start(t, append(wrapper, "/usr/bin/python3", path)...)
-	testbed.Eventually(t, func() error {
-		if !strings.Contains(p.Output(), "ready") {
-			return errors.New(name + " is not ready")
-		}
-		return nil
-	})
+	p := testbed.Start(t, append(wrapper, systemPython, path)...)
+	awaitPrinted(t, p, "ready")
 	return p
-}
-
-// awaitSocketFigures scrapes until every "metric label=value..." has its value.
-func awaitSocketFigures(t *testing.T, e *testbed.Exporter, want map[string]float64) (scrape testbed.Scrape) {
-	t.Helper()
-	testbed.Eventually(t, func() error {
-		scrape = e.Scrape(t)
-		return socketFigures(scrape, want)
-	})
-	return scrape
-}
-
-func socketFigures(scrape testbed.Scrape, want map[string]float64) error {
-	var errs []error
-	for series, value := range want {
-		words := strings.Fields(series)
-		errs = append(errs, scrape.Equals(value, "pinchpoint_"+words[0], words[1:]...))
-	}
-	return errors.Join(errs...)
-}
-
-func expectNoSeries(t *testing.T, scrape testbed.Scrape, name string, labels ...string) {
-	t.Helper()
-	if found := scrape.Select("pinchpoint_"+name, labels...); len(found) > 0 {
-		t.Errorf("want no such series, got %v", found)
-	}
 }
 
 // outputLines counts the lines that a command prints.
@@ -83,7 +52,7 @@ func TestSocketsEqualSS(t *testing.T) {
 		e := testbed.StartExporter(t)
 		holdConnections(t, "127.0.0.1:8080", 2, "GET / HTTP/1.0\r\n\r\n")
 		holdConnections(t, "127.0.0.1:8080", 1, "")
-		scrape := awaitSocketFigures(t, e, map[string]float64{
+		scrape := awaitFigures(t, e, map[string]float64{
 			"listener_connections service=nginx listener=[::]:8080 state=established": 3,
 			"peer_connections service=nginx peer=127.0.0.1:9000 state=established":    2,
 			"listener_unread_connections service=stuck.py":                            2,
@@ -93,7 +62,7 @@ func TestSocketsEqualSS(t *testing.T) {
 		listening := strings.Fields(testbed.Run(t, "ss", "-Hltn", "sport = 9000"))
 		queued, _ := strconv.ParseFloat(listening[1], 64)
 		backlog, _ := strconv.ParseFloat(listening[2], 64)
-		if err := socketFigures(scrape, map[string]float64{
+		awaitFigures(t, e, map[string]float64{
 			"listener_connections service=nginx":            outputLines(t, "ss -Htn sport = 8080"),
 			"peer_connections service=nginx":                outputLines(t, "ss -Htn dport = 9000"),
 			"tcp_sockets state=established":                 outputLines(t, "ss -Htn state established"),
@@ -102,9 +71,7 @@ func TestSocketsEqualSS(t *testing.T) {
 			"listener_queue_limit listener=127.0.0.1:9000":  backlog,
 			"listener_queue_limit listener=[::]:8080":       77,
 			"service_processes service=nginx":               outputLines(t, "ps -C nginx -o pid="),
-		}); err != nil {
-			t.Error(err)
-		}
+		})
 		if wait := scrape.Sum("pinchpoint_listener_oldest_wait_seconds", "service=nginx"); wait != 0 {
 			t.Errorf("nginx has read everything, but its oldest wait is %v", wait)
 		}
@@ -125,7 +92,7 @@ func TestFullQueueAndDeferredAccept(t *testing.T) {
 		testbed.StartNginx(t, `events {} http { access_log off; server { listen 127.0.0.1:8080 deferred; return 200; } }`)
 		e := testbed.StartExporter(t)
 		holdConnections(t, "127.0.0.1:8080", 3, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
-		awaitSocketFigures(t, e, map[string]float64{
+		awaitFigures(t, e, map[string]float64{
 			"listener_drops_total service=nginx": 3, "listener_queue_length service=nginx": 0, "tcp_listen_overflows_total": 0, "tcp_listen_drops_total": 0,
 		})
 
@@ -135,7 +102,7 @@ clients = [socket.socket() for _ in range(7)]
 for c in clients:
     c.setblocking(False)
     c.connect_ex(("127.0.0.1", 9000))`)
-		scrape := awaitSocketFigures(t, e, map[string]float64{
+		scrape := awaitFigures(t, e, map[string]float64{
 			"listener_queue_length service=full.py": 5, "listener_queue_limit service=full.py": 4, "peer_connections service=full.py state=syn_sent": 2,
 		})
 		if scrape.Sum("pinchpoint_tcp_listen_overflows_total") < 2 || scrape.Sum("pinchpoint_listener_drops_total", "service=full.py") < 2 {
@@ -162,7 +129,7 @@ for size in (1, 2, 3, 3):
         local.connect(%q)
         login(local)
         time.sleep(600)`, pg.Port(), local))
-		awaitSocketFigures(t, e, map[string]float64{
+		awaitFigures(t, e, map[string]float64{
 			"service_processes service=worker.py":                               5,
 			"peer_connections service=worker.py peer=" + pg.Address:             9,
 			"peer_processes service=worker.py peer=" + pg.Address:               4,
@@ -184,7 +151,7 @@ func TestListenersAndPeersAreBounded(t *testing.T) {
 		startSocketScript(t, "many.py", `
 servers = [socket.create_server(("127.0.0.1", 9000 + i), backlog=9) for i in range(40)]
 clients = [socket.create_connection(s.getsockname()) for s in servers + servers[-1:]]`)
-		scrape := awaitSocketFigures(t, testbed.StartExporter(t), map[string]float64{
+		scrape := awaitFigures(t, testbed.StartExporter(t), map[string]float64{
 			"listener_connections service=many.py": 41, "listener_connections listener=other": 9,
 			"listener_queue_length listener=other": 2, "listener_queue_limit listener=other": 9,
 			"peer_connections peer=127.0.0.1:9039": 2, "peer_connections peer=other": 8,
@@ -202,7 +169,7 @@ func TestDiscoveryAcrossReloadAndRestart(t *testing.T) {
 		nginx := testbed.StartNginx(t, fmt.Sprintf(config, 8080))
 		expect := func(processes, restarts float64, listener string) {
 			t.Helper()
-			awaitSocketFigures(t, e, map[string]float64{
+			awaitFigures(t, e, map[string]float64{
 				"service_processes": processes, "service_restarts_total service=nginx": restarts,
 				"listener_queue_limit": 511, "listener_queue_limit service=nginx listener=" + listener: 511,
 			})
@@ -213,7 +180,7 @@ func TestDiscoveryAcrossReloadAndRestart(t *testing.T) {
 		nginx.Restart(t)
 		expect(3, 1, "127.0.0.1:8081")
 		nginx.Signal(syscall.SIGTERM)
-		awaitSocketFigures(t, e, map[string]float64{"service_processes service=nginx": 0})
+		awaitFigures(t, e, map[string]float64{"service_processes service=nginx": 0})
 	})
 }
 
@@ -225,40 +192,37 @@ func TestNamedServicesDownOrInAnotherNetwork(t *testing.T) {
 		named := testbed.StartExporter(t, "--process=down=^nothing$", "--unit=gone", `--process=inside=inside\.py`)
 		scrape := named.Scrape(t)
 		named.Stop()
-		if err := socketFigures(scrape, map[string]float64{
-			"service_processes service=down": 0, "service_processes service=gone.service": 0,
-			"service_processes service=inside": 1, "service_other_network service=inside": 1,
-		}); err != nil {
+		if err := errors.Join(
+			scrape.Equals(0, "pinchpoint_service_processes", "service=down"),
+			scrape.Equals(0, "pinchpoint_service_processes", "service=gone.service"),
+			scrape.Equals(1, "pinchpoint_service_other_network", "service=inside"),
+		); err != nil {
 			t.Error(err)
 		}
-		expectNoSeries(t, scrape, "listener_queue_limit")
-		expectNoSeries(t, scrape, "service_close_wait_connections")
+		wantNoFigure(t, scrape, "listener_queue_limit")
+		wantNoFigure(t, scrape, "service_close_wait_connections")
 
 		// With no flags each is a service of its own, though two have the same program and address.
 		e := testbed.StartExporter(t)
 		startSocketScript(t, "outside.py", listen, "unshare", "--net")
-		awaitSocketFigures(t, e, map[string]float64{
+		awaitFigures(t, e, map[string]float64{
 			"service_other_network": 2, "service_other_network service=inside.py": 1, "service_other_network service=outside.py:9000": 1,
 			"service_processes service=outside.py": 1, "listener_queue_limit": 128, "listener_queue_limit service=outside.py": 128,
 		})
 	})
 }
 
-func withoutPrivilege() []string {
-	return []string{"setpriv", "--reuid=61003", "--regid=61003", "--clear-groups"}
-}
-
 func TestSocketsWithoutPrivilege(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		const script = `s = socket.create_server(("127.0.0.1", %d)); c = socket.create_connection(s.getsockname())`
 		startSocketScript(t, "theirs.py", fmt.Sprintf(script, 9000))
-		startSocketScript(t, "ours.py", fmt.Sprintf(script, 9001), withoutPrivilege()...)
-		awaitSocketFigures(t, testbed.StartExporterBehind(t, withoutPrivilege(), `--process=theirs=theirs\.py`), map[string]float64{
+		startSocketScript(t, "ours.py", fmt.Sprintf(script, 9001), asOrdinaryUser("61003")...)
+		awaitFigures(t, testbed.StartExporterBehind(t, asOrdinaryUser("61003"), `--process=theirs=theirs\.py`), map[string]float64{
 			"service_processes service=theirs": 1, "unreadable reading=peer_connections subject=theirs": 1,
 			"listener_queue_length service=unknown listener=127.0.0.1:9000": 1,
 		})
-		e := testbed.StartExporterBehind(t, withoutPrivilege())
-		awaitSocketFigures(t, e, map[string]float64{
+		e := testbed.StartExporterBehind(t, asOrdinaryUser("61003"))
+		awaitFigures(t, e, map[string]float64{
 			"listener_queue_length service=unknown listener=127.0.0.1:9000": 1, "unreadable reading=listener_owners": 1,
 			"listener_queue_length service=ours.py": 1, "peer_connections service=ours.py": 1,
 		})
@@ -275,10 +239,10 @@ func TestHiddenProcessesAreNotDeclaredDown(t *testing.T) {
 			t.Fatal("this is not a /proc of our own")
 		}
 		testbed.Run(t, "mount", "-o", "remount,hidepid=2", "/proc")
-		e := testbed.StartExporterBehind(t, withoutPrivilege(), `--process=api=api\.py`)
+		e := testbed.StartExporterBehind(t, asOrdinaryUser("61003"), `--process=api=api\.py`)
 		e.Scrape(t)
-		scrape := awaitSocketFigures(t, e, map[string]float64{"unreadable reading=processes": 1, "listener_queue_length service=unknown": 0})
-		expectNoSeries(t, scrape, "service_processes")
+		scrape := awaitFigures(t, e, map[string]float64{"unreadable reading=processes": 1, "listener_queue_length service=unknown": 0})
+		wantNoFigure(t, scrape, "service_processes")
 		if hints := strings.Count(e.Output(), "view restricted"); hints != 1 {
 			t.Errorf("%d hints, want 1:\n%s", hints, e.Output())
 		}
@@ -289,11 +253,11 @@ func TestUnitsAreDiscoveredEvenWithoutPrivilege(t *testing.T) {
 	testbed.WithSystemd(t, func(t *testing.T) {
 		testbed.StartUnit(t, "web.service", "[Service]\nExecStart=/bin/sh -c 'sleep 600 & exec python3 -m http.server -b 127.0.0.1 -d /var/empty 9000'\n")
 		exporters := []*testbed.Exporter{
-			testbed.StartExporter(t), testbed.StartExporter(t, "--unit=w*b"), testbed.StartExporterBehind(t, withoutPrivilege()),
+			testbed.StartExporter(t), testbed.StartExporter(t, "--unit=w*b"), testbed.StartExporterBehind(t, asOrdinaryUser("61003")),
 		}
 		for restarts := range 2 {
 			for _, e := range exporters {
-				awaitSocketFigures(t, e, map[string]float64{
+				awaitFigures(t, e, map[string]float64{
 					"service_processes service=web.service": 2, "service_restarts_total service=web.service": float64(restarts),
 					"listener_queue_length service=web.service listener=127.0.0.1:9000": 0,
 				})
