@@ -11,7 +11,7 @@ NFPM  := go tool -modfile=deploy/packaging/go.mod nfpm
 SUDO      := $(if $(filter 0,$(shell id -u)),,sudo -EH)
 ROOT_TEST := go test -count=1 -exec '$(SUDO) env "PATH=$(PATH):/usr/sbin:/sbin" "GOMODCACHE=$(shell go env GOMODCACHE)"'
 
-.PHONY: build deps test unit integration lab demo lint generate deb dist clean FORCE
+.PHONY: build deps test unit integration lab bench bench-scale demo lint generate deb dist clean FORCE
 
 build: ## Build bin/pinchpoint
 	$(BUILD) -o bin/pinchpoint ./cmd/pinchpoint
@@ -29,6 +29,15 @@ integration: deps ## Run the built binary against real servers
 
 lab: deps ## Cause each bottleneck for real, and check the verdict
 	$(ROOT_TEST) -tags lab -timeout 60m -v ./test/lab
+
+# With no package named, go test prints the tables and not each test's log.
+BENCH = cd test/bench && $(ROOT_TEST) -tags bench -timeout 60m
+
+bench: deps ## Compare CPU and memory with other exporters; ONLY=sockets runs one row
+	@$(BENCH) -run '^TestPeers$$/$(ONLY)'
+
+bench-scale: deps ## Time the rest, at the usual size and at ten times that
+	@$(BENCH) -run '^TestScale$$/$(ONLY)'
 
 demo: deps ## Run one fault of the lab, and keep its report
 	@mkdir -p $(DIST)/demo

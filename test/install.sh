@@ -12,6 +12,7 @@ wanted=/etc/systemd/system/multi-user.target.wants
 packages=(
 	nginx libnginx-mod-http-lua postgresql pgbouncer php-fpm php-pgsql
 	prometheus prometheus-blackbox-exporter systemd dbus libnss-systemd
+	prometheus-process-exporter prometheus-node-exporter prometheus-postgres-exporter mtail time
 	iproute2 procps util-linux wrk logrotate nftables curl ca-certificates openssl
 	chromium fonts-dejavu-core buildah python3 "$@"
 )
