@@ -257,7 +257,7 @@ func TestOldProcessesAreNotReadEveryScan(t *testing.T) {
 	}
 	h.scan()
 	read := slices.DeleteFunc(slices.Clone(h.table.living), func(p *process) bool { return p.read != h.table.scan })
-	if len(read) > rereadPerScan {
+	if len(read) > 0 {
 		t.Errorf("%d processes were read again", len(read))
 	}
 

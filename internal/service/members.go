@@ -64,12 +64,16 @@ func (d *Discoverer) place(p *process, anyUnit bool) *record {
 
 // selectedAs returns the name under which --process selects a process, if it does.
 func (d *Discoverer) selectedAs(p *process) string {
-	if p.commandKnown {
+	// With one pattern, a member that runs the same program has nowhere else to go.
+	placed := p.memberOf != nil && p.renewed != d.table.scan && len(d.Selection.commands) == 1
+	if p.commandKnown || placed {
 		return p.selectedAs
 	}
 	if arguments, ok := d.table.arguments(p); ok {
 		name := d.Selection.commandName(arguments)
-		p.young = p.young || name != p.selectedAs
+		if name != p.selectedAs {
+			p.renewed = d.table.scan
+		}
 		p.selectedAs, p.commandKnown = name, true
 		// The sudo or shell that started us, or another pinchpoint, quotes the pattern and so matches it.
 		quotes := func(argument string) bool {

@@ -54,10 +54,10 @@ func (d *Discoverer) newSearch(among map[uint32]*listener, candidate func(*proce
 }
 
 // findHolders looks into candidates for the listeners that are new or have lost
-// a holder. A listener that nobody was found to hold is looked for again only in young processes.
+// a holder. A listener that nobody was found to hold is looked for again only in new processes.
 func (d *Discoverer) findHolders(ctx context.Context, candidate func(*process) bool) error {
 	s := d.newSearch(d.listeners, candidate)
-	var servers, young []*process
+	var servers, renewed []*process
 	for _, l := range d.listeners {
 		if slices.ContainsFunc(l.holders, func(p *process) bool { return !p.alive(d.table.scan) }) {
 			l.holders, l.searched, l.launcherHolds = nil, none, false
@@ -70,12 +70,12 @@ func (d *Discoverer) findHolders(ctx context.Context, candidate func(*process) b
 		return nil
 	}
 	for _, p := range d.table.living {
-		if p.young && p.read == d.table.scan {
-			young = append(young, p)
+		if p.renewed == d.table.scan {
+			renewed = append(renewed, p)
 		}
 	}
 	s.pending = s.wanted
-	s.lookThrough(ctx, young, firstOnly)
+	s.lookThrough(ctx, renewed, firstOnly)
 	if s.pend(firstOnly) {
 		s.lookThrough(ctx, servers, firstOnly)
 		s.lookThrough(ctx, d.table.living, firstOnly)

@@ -18,11 +18,11 @@ import (
 
 const (
 	// A process may exec, change its user or title, or be moved to a cgroup, and
-	// nearly always does so while young. So it is read again after a quarter of
-	// its age, and at least this often.
+	// nearly always does so while young. So it is read again by the time that
+	// its age has doubled, and at least this often.
 	longestUnread = 30 * time.Second
-	// rereadPerScan more are read in turn, which on a small host is all of them.
-	rereadPerScan = 16
+	// smallHost is the most processes that are all read in every scan, as in a container.
+	smallHost = 32
 )
 
 // process is what has been read of a process, and what was made of it.
@@ -36,8 +36,8 @@ type process struct {
 	due                    time.Duration
 	// ignored is set for kernel threads, zombies and what hidepid=1 hides.
 	ignored bool
-	// young is set when the process started or changed its name a short while before it was last read.
-	young bool
+	// renewed is the last scan in which it was new, or had a new name or a new match with --process.
+	renewed uint64
 
 	// These are read when first needed, and again after the stat file is.
 	cgroupKnown, commandKnown bool
@@ -74,7 +74,6 @@ type table struct {
 	living   []*process
 	view     []Process
 	selfPID  int
-	turn     int
 	changed  bool
 	commands commandReader
 	buf      [1024]byte
@@ -107,13 +106,9 @@ func (t *table) update(now time.Duration) error {
 	if listed != len(t.byPID) {
 		t.dropUnlisted()
 	}
-	for range min(rereadPerScan, len(t.living)) {
-		t.turn = (t.turn + 1) % len(t.living)
-		t.refresh(t.living[t.turn], now)
-	}
 	for _, p := range t.living {
-		if p.parent != nil && !p.parent.alive(t.scan) {
-			t.refresh(p, now) // it has a new parent
+		if reparented := p.parent != nil && !p.parent.alive(t.scan); reparented || len(t.living) <= smallHost {
+			t.refresh(p, now)
 		}
 	}
 	t.link()
@@ -158,7 +153,9 @@ func (t *table) read(pid int, now time.Duration) (*process, error) {
 	// A main thread that exits before the others is a zombie too.
 	ignored := hidden || stat.KernelThread() || (stat.State == 'Z' || stat.State == 'X') && stat.Threads <= 1
 	age := now - time.Duration(stat.StartTicks)*(time.Second/proc.TicksPerSecond)
-	p.young = age < longestUnread || p.Comm != current.Comm
+	if p.Comm != current.Comm {
+		p.renewed = t.scan
+	}
 	t.changed = t.changed || p.Process != current || p.ignored != ignored
 	if now >= p.due || p.Comm != current.Comm {
 		p.cgroupKnown, p.examined = false, t.scan
@@ -169,7 +166,7 @@ func (t *table) read(pid int, now time.Duration) (*process, error) {
 	p.Process, p.ignored, p.read, p.commandKnown = current, ignored, t.scan, false
 	if now >= p.due {
 		// The PID spreads out the processes that started together.
-		p.due = now + min(age/4, longestUnread)*time.Duration(32+pid%32)/64
+		p.due = now + min(age, longestUnread)*time.Duration(32+pid%32)/64
 	}
 	return p, nil
 }

@@ -35,7 +35,8 @@ type owners struct {
 	sweepAt, sweepLeft, sweepSpent int
 }
 
-// hunt is a search for the owners of outbound sockets.
+// hunt is a search for the owners of the outbound sockets that are reported. A
+// scraper's connection is not, or each scrape would set off a search.
 type hunt struct {
 	*round
 	// unowned counts those that have no owner, and fresh those of them not yet looked for.
@@ -45,7 +46,7 @@ type hunt struct {
 func (c *round) findOwners(ctx context.Context) error {
 	h := &hunt{round: c}
 	for number, e := range c.index.entries {
-		if c.endpoints[e.endpoint].role == Outbound {
+		if c.endpoints[e.endpoint].reported {
 			h.unowned++
 			if c.sockets[number].sought = c.before(e.inode).searches() > 0; !c.sockets[number].sought {
 				h.fresh++
@@ -59,7 +60,7 @@ func (c *round) findOwners(ctx context.Context) error {
 		return err
 	}
 	for number := range c.sockets {
-		if c.sockets[number].owner == 0 && c.endpointOf(number).role == Outbound {
+		if c.sockets[number].owner == 0 && c.endpointOf(number).reported {
 			c.carried[number] = c.before(c.index.entries[number].inode).searchedAgain()
 		}
 	}
@@ -117,7 +118,7 @@ func (h *hunt) claim(held *holder) {
 			continue
 		}
 		slot.state = counted
-		if h.endpointOf(number).role == Outbound && h.sockets[number].owner == 0 {
+		if h.endpointOf(number).reported && h.sockets[number].owner == 0 {
 			h.sockets[number].owner = held.number
 			h.unowned--
 			if !h.sockets[number].sought {

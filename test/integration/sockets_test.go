@@ -16,12 +16,10 @@ import (
 )
 
 // startSocketScript runs Python as the service name, and returns once the script's own lines have run.
-func startSocketScript(t *testing.T, name, script string, wrapper ...string) *testbed.Process {
+func startSocketScript(t *testing.T, name, script string, wrapper ...string) {
 	t.Helper()
 	path := testbed.WriteFile(t, testbed.TempDir(t), name, "import os, socket, struct, time\n"+script+"\nprint('ready', flush=True)\ntime.sleep(600)\n")
-	p := testbed.Start(t, append(wrapper, systemPython, path)...)
-	awaitPrinted(t, p, "ready")
-	return p
+	awaitPrinted(t, testbed.Start(t, append(wrapper, systemPython, path)...), "ready")
 }
 
 // outputLines counts the lines that a command prints.
