@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -18,14 +19,19 @@ const (
 
 // Main runs a package's tests, after building the exporter unless
 // PINCHPOINT_TEST_BINARY names one.
-func Main(m *testing.M) int {
+func Main(m *testing.M) int { return runWith(m, false) }
+
+// MainWithRaceDetector is Main with an exporter that reports data races. That build needs a C compiler.
+func MainWithRaceDetector(m *testing.M) int { return runWith(m, true) }
+
+func runWith(m *testing.M, race bool) int {
 	if Binary() != "" {
 		return m.Run()
 	}
 	dir, err := os.MkdirTemp("", "pinchpoint-binary-")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()
-		err = buildExporter(dir)
+		err = buildExporter(dir, race)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -34,13 +40,17 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-func buildExporter(dir string) error {
+func buildExporter(dir string, race bool) error {
 	if err := os.Chmod(dir, 0o755); err != nil {
 		return err
 	}
 	binary := filepath.Join(dir, "pinchpoint")
 	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "github.com/pinchpoint/pinchpoint/cmd/pinchpoint")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if race {
+		build.Args = slices.Insert(build.Args, 2, "-race")
+		build.Env = append(build.Env, "CGO_ENABLED=1")
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the exporter: %w\n%s", err, out)
 	}

@@ -17,6 +17,7 @@ const patience = 45 * time.Second
 // Process is a program that a test started. It ends with the test.
 type Process struct {
 	PID     int
+	argv    []string
 	logPath string
 	exited  chan struct{}
 }
@@ -24,22 +25,8 @@ type Process struct {
 // Start runs a program in the background, in a process group of its own.
 func Start(t testing.TB, argv ...string) *Process {
 	t.Helper()
-	log, err := os.Create(filepath.Join(TempDir(t), "output"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = log.Close() }()
-	cmd := exec.Command(argv[0], argv[1:]...) // Stop ends the whole group, so it needs no context
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := cmd.Start(); err != nil {
-		t.Fatalf("%v (`make deps` installs what the tests need)", err)
-	}
-	p := &Process{PID: cmd.Process.Pid, logPath: log.Name(), exited: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait()
-		close(p.exited)
-	}()
+	p := &Process{argv: argv, logPath: filepath.Join(TempDir(t), "output")}
+	p.Launch(t)
 	t.Cleanup(func() {
 		p.Stop()
 		if t.Failed() {
@@ -48,6 +35,28 @@ func Start(t testing.TB, argv ...string) *Process {
 		}
 	})
 	return p
+}
+
+// Launch runs the program again after it has ended. Its output is added to the earlier one.
+func (p *Process) Launch(t testing.TB) {
+	t.Helper()
+	log, err := os.OpenFile(p.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = log.Close() }()
+	cmd := exec.Command(p.argv[0], p.argv[1:]...) // Stop ends the whole group, so it needs no context
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		t.Fatalf("%v (`make deps` installs what the tests need)", err)
+	}
+	exited := make(chan struct{})
+	p.PID, p.exited = cmd.Process.Pid, exited
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
 }
 
 // Signal sends a signal to the process alone.

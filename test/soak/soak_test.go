@@ -1,0 +1,71 @@
+//go:build soak
+
+// Package soak keeps one exporter running while all that it watches and depends on fails. It needs root.
+package soak
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pinchpoint/pinchpoint/test/testbed"
+)
+
+const durationVariable = "PINCHPOINT_SOAK_DURATION"
+
+func TestMain(m *testing.M) { os.Exit(testbed.MainWithRaceDetector(m)) }
+
+// soak is all that a fault may act on.
+type soak struct {
+	*stack
+	exporter *exporter
+	logs     *nginxLogs
+}
+
+func TestSoak(t *testing.T) {
+	duration, err := time.ParseDuration(cmp.Or(os.Getenv(durationVariable), "20m"))
+	if err != nil {
+		t.Fatalf("%s: %v", durationVariable, err)
+	}
+	testbed.Isolate(t, func(t *testing.T) {
+		s := &soak{stack: startStack(t)}
+		s.logs = &nginxLogs{nginx: s.nginx}
+		s.exporter = startExporter(t, s.flags)
+		recorder := startRecorder(t, testbed.TempDir(t), "5s", s.flags)
+		s.startLoad(t)
+		s.exporter.learnHealth(t)
+		startScrapers(t, s.exporter)
+		before := s.exporter.footprint(t)
+
+		// Every kind of fault happens once, however short the soak.
+		began, every := time.Now(), slices.Concat(serverFaults(s.servers...), hostFaults())
+		for _, f := range every {
+			s.suffer(t, f)
+		}
+		for _, one := range s.servers {
+			every = append(every, serverFaults(one)...)
+		}
+		for f := range shuffled(every) {
+			if time.Since(began) > duration {
+				break
+			}
+			s.suffer(t, f)
+		}
+
+		s.exporter.checkFlat(t, before)
+		recorder.finish(t, 0)
+		s.exporter.stop(t)
+	})
+}
+
+// suffer causes a fault, and checks that nothing of it remains.
+func (s *soak) suffer(t *testing.T, f fault) {
+	began, logged := time.Now(), len(s.exporter.Output())
+	t.Logf("%s %s", began.Format(time.TimeOnly), f.name)
+	f.cause(t, s)
+	testbed.Eventually(t, func() error { return s.exporter.health(t) })
+	s.logs.checkCounted(t, s.exporter)
+	checkNoFlood(t, s.exporter.Output()[logged:], time.Since(began))
+}
