@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -115,23 +116,59 @@ func TestSetStartWaitsForRunnersUpToTheTimeout(t *testing.T) {
 }
 
 func TestSetLogsEachTroubleOnce(t *testing.T) {
-	var log strings.Builder
-	var failure error
-	set := NewSet(Options{Logger: slog.New(slog.NewTextHandler(&log, nil)), Timeout: time.Minute},
-		Entry{Name: "db", Collector: scriptedCollector(func(sink *Sink) error {
-			sink.Missing(Gap{Reading: "states", Fix: "GRANT"})
-			return failure
-		})})
 	refused := func(port int) error { return &FixableError{Err: fmt.Errorf("refused from %d", port), Fix: "start it"} }
 	denied := &FixableError{Err: errors.New("denied"), Fix: "check the password"}
-	for _, failure = range []error{nil, refused(1), refused(2), context.DeadlineExceeded, denied, denied, nil, nil, refused(3), ErrAbsent} {
+	for name, c := range map[string]struct {
+		interval time.Duration
+		failures []error
+		want     map[string]int
+	}{
+		"causes that change": {
+			time.Minute, []error{nil, refused(1), refused(2), context.DeadlineExceeded, denied, denied, nil, nil, refused(3), ErrAbsent},
+			map[string]int{`fix="start it"`: 2, "check the password": 1, "recovered": 1, "\n": 4},
+		},
+		"a source that flaps": {
+			time.Second, slices.Repeat([]error{refused(1), denied, nil}, 15),
+			map[string]int{`fix="start it"`: 1, "check the password": 1, "recovered": 1, "\n": 3},
+		},
+		"a relapse that lasts": {
+			20 * time.Second, []error{denied, nil, denied, denied, denied, denied, denied, denied},
+			map[string]int{"check the password": 2, "recovered": 1, "\n": 3},
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var failure error
+			set, log := loggingSet(func(*Sink) error { return failure })
+			for _, failure = range c.failures {
+				time.Sleep(c.interval)
+				set.Read(t.Context())
+			}
+			for text, want := range c.want {
+				if got := strings.Count(log.String(), text); got != want {
+					t.Errorf("%s: %q is logged %d times, want %d:\n%s", name, text, got, want, log)
+				}
+			}
+		})
+	}
+}
+
+func TestSetLogsAGapOnceForEachFix(t *testing.T) {
+	var fix string
+	set, log := loggingSet(func(sink *Sink) error {
+		sink.Missing(Gap{Reading: "statements", Fix: fix})
+		return nil
+	})
+	for _, fix = range []string{"preload", "preload", "create", "create", "preload"} {
 		set.Read(t.Context())
 	}
-	for text, want := range map[string]int{"fix=GRANT": 1, `fix="start it"`: 2, "check the password": 1, "recovered": 1, "\n": 5} {
-		if got := strings.Count(log.String(), text); got != want {
-			t.Errorf("%q is logged %d times, want %d:\n%s", text, got, want, &log)
-		}
+	if got := log.String(); strings.Count(got, "fix=preload") != 1 || strings.Count(got, "fix=create") != 1 {
+		t.Errorf("want each fix once:\n%s", got)
 	}
+}
+
+func loggingSet(c scriptedCollector) (*Set, *strings.Builder) {
+	log := new(strings.Builder)
+	return NewSet(Options{Logger: slog.New(slog.NewTextHandler(log, nil)), Timeout: time.Minute}, Entry{Name: "db", Collector: c}), log
 }
 
 func TestFamiliesMergeEqualLabels(t *testing.T) {
