@@ -1,6 +1,9 @@
 package collector
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // risingMemory is how long a counter is remembered after its last reading.
 const risingMemory = time.Hour
@@ -13,7 +16,7 @@ type risingCounters struct {
 
 type risingKey struct {
 	metric *Metric
-	labels [3]string
+	labels string
 }
 
 type risingCounter struct {
@@ -36,8 +39,7 @@ func (r *risingCounters) begin(now time.Time) {
 
 // add emits the counter. When origin changes, the new origin's past is not counted.
 func (r *risingCounters) add(sink *Sink, m *Metric, origin string, count float64, labels ...string) {
-	key := risingKey{metric: m}
-	copy(key.labels[:], labels)
+	key := risingKey{m, strings.Join(labels, "\x00")}
 	c := r.counters[key]
 	switch {
 	case c == nil:
