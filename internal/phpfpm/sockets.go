@@ -1,21 +1,15 @@
 package phpfpm
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
+	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/socket"
 )
 
 // OtherNetwork reports whether the master's listeners are in a network namespace that is not ours.
-func (m *Master) OtherNetwork() bool {
-	ours, ourErr := os.Stat(filepath.Join(m.procPath, "self", "net", "netstat"))
-	theirs, theirErr := os.Stat(filepath.Join(m.procPath, strconv.Itoa(m.PID), "net", "netstat"))
-	return ourErr == nil && theirErr == nil && !os.SameFile(ours, theirs)
-}
+func (m *Master) OtherNetwork() bool { return service.InOtherNetwork(m.procPath, m.PID) }
 
 // Listeners returns the addresses that the master holds, as far as we may see.
 func (m *Master) Listeners(census *socket.Census) []string { return m.heldBy(m.PID, census) }

@@ -12,20 +12,32 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// network identifies a process's network namespace, or is 0 if that cannot be read.
-// Unlike ns/net, the files in net can be looked at by anyone, and each namespace has its own.
+// networkOf identifies the network namespace of a process, by its name in /proc, or is 0 if that cannot
+// be read. Unlike ns/net, the files in net can be looked at by anyone, and each namespace has its own.
+func networkOf(procPath, name string) uint64 {
+	var stat unix.Stat_t
+	if unix.Stat(procPath+"/"+name+"/net/netstat", &stat) != nil {
+		return 0
+	}
+	return stat.Ino
+}
+
+func networksDiffer(a, b uint64) bool { return a != 0 && b != 0 && a != b }
+
+// InOtherNetwork reports whether a process is known to be in a network namespace that is not ours.
+func InOtherNetwork(procPath string, pid int) bool {
+	return networksDiffer(networkOf(procPath, strconv.Itoa(pid)), networkOf(procPath, "self"))
+}
+
 func (t *table) network(p *process) uint64 {
 	if p.network == 0 {
-		var stat unix.Stat_t
-		if unix.Stat(t.path(p.PID, "net/netstat"), &stat) == nil {
-			p.network = stat.Ino
-		}
+		p.network = networkOf(t.procPath, strconv.Itoa(p.PID))
 	}
 	return p.network
 }
 
 func (d *Discoverer) inOtherNetwork(p *process) bool {
-	return d.table.network(p) != 0 && p.network != d.table.network(d.self)
+	return networksDiffer(d.table.network(p), d.table.network(d.self))
 }
 
 // foreignListeners finds the TCP listeners in other network namespaces, such as
