@@ -4,6 +4,10 @@ DIST     ?= dist
 TOOLS    := $(or $(PINCHPOINT_TEST_TOOLS),/opt/pinchpoint-test)
 TAGS     := integration,lab,bench,soak
 
+SOAK_TIME ?= 20m
+FUZZ_TIME ?= 2m
+FUZZ_DIRS ?= internal
+
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w -X github.com/prometheus/common/version.Revision=$(REVISION)'
 NFPM  := go tool -modfile=deploy/packaging/go.mod nfpm
 
@@ -11,7 +15,7 @@ NFPM  := go tool -modfile=deploy/packaging/go.mod nfpm
 SUDO      := $(if $(filter 0,$(shell id -u)),,sudo -EH)
 ROOT_TEST := go test -count=1 -exec '$(SUDO) env "PATH=$(PATH):/usr/sbin:/sbin" "GOMODCACHE=$(shell go env GOMODCACHE)"'
 
-.PHONY: build deps test unit integration lab bench bench-scale demo lint generate deb dist clean FORCE
+.PHONY: build deps test unit integration lab bench bench-scale demo soak fuzz lint generate deb dist clean FORCE
 
 build: ## Build bin/pinchpoint
 	$(BUILD) -o bin/pinchpoint ./cmd/pinchpoint
@@ -44,6 +48,15 @@ demo: deps ## Run one fault of the lab, and keep its report
 	@PINCHPOINT_LAB_KEEP=$(abspath $(DIST))/demo $(ROOT_TEST) -tags lab -run '^TestDemo$$' ./test/lab
 	@cat $(DIST)/demo/demo.txt
 	@echo "Report: $(DIST)/demo/demo.html"
+
+soak: deps ## Fail all that the exporter watches, for SOAK_TIME, under the race detector
+	PINCHPOINT_SOAK_DURATION=$(SOAK_TIME) $(ROOT_TEST) -tags soak -timeout 0 -v ./test/soak
+
+fuzz: ## Fuzz each parser for FUZZ_TIME, one at a time
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' $(FUZZ_DIRS) | sort | while IFS=': ' read -r file _ target; do \
+		echo "$$file: $$target"; \
+		nice go test "./$${file%/*}" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 2s -parallel 1 || exit; \
+	done
 
 lint: ## Lint all Go and JavaScript
 	test/install.sh $(if $(shell command -v npm),,npm)

@@ -14,7 +14,7 @@ packages=(
 	prometheus prometheus-blackbox-exporter systemd dbus libnss-systemd
 	prometheus-process-exporter prometheus-node-exporter prometheus-postgres-exporter mtail time
 	iproute2 procps util-linux wrk logrotate nftables curl ca-certificates openssl
-	chromium fonts-dejavu-core buildah python3 "$@"
+	chromium fonts-dejavu-core buildah python3 gcc libc6-dev "$@"
 )
 command -v javac >/dev/null || packages+=(default-jdk-headless)
 command -v node >/dev/null || packages+=(nodejs)
