@@ -41,6 +41,9 @@ func (c *MongoDB) Close() error { return c.client.Close() }
 // Collect implements Collector.
 func (c *MongoDB) Collect(ctx context.Context, sink *Sink) error {
 	status, err := c.client.Status(ctx)
+	if explainDuplicate(sink, err) {
+		return nil
+	}
 	if err != nil {
 		return &FixableError{Err: err, Fix: c.fixFor(err)}
 	}

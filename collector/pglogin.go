@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/pinchpoint/pinchpoint/internal/pgclient"
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 // maxDatabases bounds the database label of Postgres and the pool label of PgBouncer.
@@ -12,8 +13,7 @@ const maxDatabases = 100
 // explainFailure turns the failure of a named server into what Collect returns. refusalFix
 // knows the remedies that are particular to the kind of server, and returns "" for the rest.
 func explainFailure(sink *Sink, err error, flag string, refusalFix func(error) string) error {
-	if _, duplicate := errors.AsType[*pgclient.DuplicateError](err); duplicate {
-		sink.Found(err.Error())
+	if explainDuplicate(sink, err) {
 		return nil
 	}
 	fix := refusalFix(err)
@@ -27,4 +27,13 @@ func explainFailure(sink *Sink, err error, flag string, refusalFix func(error) s
 		return err
 	}
 	return &FixableError{Err: err, Fix: fix}
+}
+
+// explainDuplicate reports whether err only says that another collector has the server.
+func explainDuplicate(sink *Sink, err error) bool {
+	_, duplicate := errors.AsType[*roster.DuplicateError](err)
+	if duplicate {
+		sink.Found(err.Error())
+	}
+	return duplicate
 }

@@ -2,6 +2,7 @@
 package mongodb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/auth"
+
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 // OwnConnections is the fewest that the driver works with: one to watch the server, one for commands.
@@ -42,6 +45,7 @@ type Client struct {
 	User, UserDatabase string
 
 	settings *options.ClientOptions
+	member   *roster.Member
 	// turn is held by the one call that may use the fields below.
 	turn    chan struct{}
 	driver  *mongo.Client
@@ -51,19 +55,27 @@ type Client struct {
 }
 
 // NewClient checks a URI and dials nothing. Its errors hold no password.
-func NewClient(uri string) (*Client, error) {
+func NewClient(uri string, clients *roster.Roster) (*Client, error) {
 	settings, err := parseURI(uri)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{Address: addressOf(settings.Hosts[0]), settings: settings, turn: make(chan struct{}, 1)}
+	c.member = clients.Join(c.Address)
 	if login := settings.Auth; login != nil {
 		c.User, c.UserDatabase = login.Username, login.AuthSource
 	}
 	settings.SetDirect(true).SetAppName("pinchpoint").SetMinPoolSize(0).SetMaxPoolSize(1).SetMaxConnIdleTime(0).
 		SetServerMonitoringMode(options.ServerMonitoringModePoll).SetHeartbeatInterval(heartbeat).SetConnectTimeout(patience).
-		SetServerMonitor(&event.ServerMonitor{ServerHeartbeatFailed: c.unreachable})
+		SetServerMonitor(&event.ServerMonitor{ServerHeartbeatSucceeded: c.reached, ServerHeartbeatFailed: c.unreachable})
 	return c, nil
+}
+
+// reached notes the ID that a server draws each time it starts.
+func (c *Client) reached(success *event.ServerHeartbeatSucceededEvent) {
+	if id := success.Reply.TopologyVersionProcessID; !id.IsZero() {
+		c.member.Identify(id.Hex())
+	}
 }
 
 // unreachable fails a command at once, where the driver would wait for the server to return.
@@ -81,15 +93,27 @@ func (c *Client) Status(ctx context.Context) (*Status, error) {
 	case <-ctx.Done():
 		return nil, fmt.Errorf("no answer to an earlier request: %w", ctx.Err())
 	}
+	if err := c.yield(); err != nil {
+		return nil, err
+	}
 	wasConnected := c.command != nil
 	document, err := c.ask(ctx)
 	if wasConnected && mongo.IsNetworkError(err) && ctx.Err() == nil { // the server may have restarted
 		document, err = c.ask(ctx)
 	}
-	if err != nil {
-		return nil, explain(err)
+	if err := cmp.Or(c.yield(), explain(err)); err != nil {
+		return nil, err
 	}
 	return ParseStatus(document)
+}
+
+// yield gives up the connections if another client has this server.
+func (c *Client) yield() error {
+	err := c.member.Check()
+	if err != nil {
+		_ = c.disconnect() // they are closed either way
+	}
+	return err
 }
 
 func (c *Client) ask(ctx context.Context) (document bson.Raw, err error) {
@@ -137,10 +161,16 @@ func (c *Client) Close() error {
 	}
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
-	if c.driver == nil {
+	return c.disconnect()
+}
+
+func (c *Client) disconnect() error {
+	driver := c.driver
+	if driver == nil {
 		return nil
 	}
+	c.driver, c.command = nil, nil
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	return c.driver.Disconnect(ctx)
+	return driver.Disconnect(ctx)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 func document(t testing.TB, text string) (raw bson.Raw) {
@@ -61,7 +63,7 @@ func TestAddress(t *testing.T) {
 		"mongodb://u:p%40@DB.example": "db.example:27017", "MongoDB://[::1]/x": "[::1]:27017",
 		"mongodb://[::ffff:127.0.0.1]:1/?replicaSet=a": "127.0.0.1:1", "mongodb://%2Ftmp%2FM.sock": "unix:/tmp/M.sock",
 	} {
-		if client, err := NewClient(uri); err != nil || client.Address != want {
+		if client, err := NewClient(uri, new(roster.Roster)); err != nil || client.Address != want {
 			t.Errorf("%s: got %+v, %v, want %s", uri, client, err, want)
 		}
 	}
@@ -81,7 +83,7 @@ func TestBadURIsNameTheFixAndNoPassword(t *testing.T) {
 		"mongodb://host/?tls=hunter2":                   "options",
 		"mongodb://u:hunter2@host/?tlsCAFile=/none.pem": "readable PEM files",
 	} {
-		if _, err := NewClient(uri); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := NewClient(uri, new(roster.Roster)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", uri, err, want)
 		}
 	}

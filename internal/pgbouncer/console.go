@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pinchpoint/pinchpoint/internal/pgclient"
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 // consoleDatabase is the pseudo-database that answers SHOW.
@@ -25,8 +26,8 @@ var ErrNotConsole = errors.New("this server is not PgBouncer")
 type Console struct{ *pgclient.Client }
 
 // NewConsole returns a Console, without dialling. Whichever database target names, it uses the console.
-func NewConsole(target pgclient.Target, timeout time.Duration, roster *pgclient.Roster) *Console {
-	return &Console{pgclient.New(target.WithDatabase(consoleDatabase), timeout, roster, identify)}
+func NewConsole(target pgclient.Target, timeout time.Duration, clients *roster.Roster) *Console {
+	return &Console{pgclient.New(target.WithDatabase(consoleDatabase), timeout, clients, identify)}
 }
 
 // identify tells a local PgBouncer by all of its sockets, so that it is the same over TCP

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 const (
@@ -25,10 +27,9 @@ type Greeter func(conn *pgconn.PgConn) (identity string, err error)
 // Client has at most one connection, and one call on it. It is safe for concurrent use.
 type Client struct {
 	Target
-	timeout  time.Duration
-	greet    Greeter
-	roster   *Roster
-	identity string // guarded by the roster
+	timeout time.Duration
+	greet   Greeter
+	member  *roster.Member
 
 	// life ends at Close.
 	life context.Context
@@ -44,10 +45,9 @@ type Client struct {
 }
 
 // New returns a Client, without dialling.
-func New(target Target, timeout time.Duration, roster *Roster, greet Greeter) *Client {
-	c := &Client{Target: target, timeout: timeout, greet: greet, roster: roster, turn: make(chan struct{}, 1)}
+func New(target Target, timeout time.Duration, clients *roster.Roster, greet Greeter) *Client {
+	c := &Client{Target: target, timeout: timeout, greet: greet, member: clients.Join(target.Address), turn: make(chan struct{}, 1)}
 	c.life, c.end = context.WithCancel(context.Background())
-	roster.join(c)
 	return c
 }
 
@@ -131,7 +131,7 @@ func (c *Client) use(work func(*pgconn.PgConn) error) error {
 
 // yield gives up the connection if another client has this server.
 func (c *Client) yield() error {
-	err := c.roster.check(c)
+	err := c.member.Check()
 	if err != nil {
 		c.drop()
 	}
@@ -162,7 +162,7 @@ func (c *Client) connect() error {
 	err = c.use(func(conn *pgconn.PgConn) error {
 		identity, err := c.greet(conn)
 		if err == nil {
-			c.roster.identify(c, identity)
+			c.member.Identify(identity)
 		}
 		return err
 	})

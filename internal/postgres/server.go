@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pinchpoint/pinchpoint/internal/pgclient"
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 // ErrConsole means that the connection string names PgBouncer's console.
@@ -47,9 +48,9 @@ type Server struct {
 }
 
 // NewServer returns a Server, without dialling. timeout is the time that one scrape has.
-func NewServer(target pgclient.Target, timeout time.Duration, roster *pgclient.Roster) *Server {
+func NewServer(target pgclient.Target, timeout time.Duration, clients *roster.Roster) *Server {
 	s := &Server{timeout: timeout}
-	s.Client = pgclient.New(target, timeout, roster, s.greet)
+	s.Client = pgclient.New(target, timeout, clients, s.greet)
 	return s
 }
 

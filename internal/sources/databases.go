@@ -11,6 +11,7 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/pgbouncer"
 	"github.com/pinchpoint/pinchpoint/internal/pgclient"
 	"github.com/pinchpoint/pinchpoint/internal/postgres"
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 // databaseFlags name the Postgres servers and the PgBouncers.
@@ -37,7 +38,7 @@ func (f *databaseFlags) open(env *environment) ([]collector.Entry, error) {
 		return nil, err
 	}
 	var entries []collector.Entry
-	var serverRoster, consoleRoster pgclient.Roster
+	var serverRoster, consoleRoster roster.Roster
 	for _, target := range servers {
 		server := postgres.NewServer(target, env.timeout, &serverRoster)
 		entries = append(entries,
@@ -59,6 +60,7 @@ func parseTargets(flag secretFlag, env *environment) ([]pgclient.Target, error) 
 		return nil, err
 	}
 	var targets []pgclient.Target
+	named := namedServers{}
 	for _, dsn := range dsns {
 		target, err := pgclient.ParseDSN(dsn.text)
 		if err != nil {
@@ -68,12 +70,22 @@ func parseTargets(flag secretFlag, env *environment) ([]pgclient.Target, error) 
 		if len(dsns) > 1 && !slices.ContainsFunc([]string{"://", "host", "service"}, func(sign string) bool { return strings.Contains(dsn.text, sign) }) {
 			return nil, fmt.Errorf("%s: it names no host: write each connection string on one line, with its host", dsn.origin)
 		}
-		if slices.ContainsFunc(targets, func(t pgclient.Target) bool { return t.Address == target.Address }) {
-			env.Logger.Warn("Server named twice; using the first login, which sees every database", "server", target.Address, "ignored", dsn.origin)
-			continue
+		if named.admit(env, target.Address, dsn.origin) {
+			targets = append(targets, target)
 		}
-		targets = append(targets, target)
-		env.databases = append(env.databases, target.Address)
 	}
 	return targets, nil
+}
+
+// namedServers holds the addresses that one flag has given.
+type namedServers map[string]bool
+
+// admit adds an address to env, unless it was given before.
+func (n namedServers) admit(env *environment, address, origin string) bool {
+	if n[address] {
+		env.Logger.Warn("Server named twice; using the first login, which sees every database", "server", address, "ignored", origin)
+		return false
+	}
+	n[address], env.databases = true, append(env.databases, address)
+	return true
 }

@@ -2,12 +2,12 @@ package sources
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/pinchpoint/pinchpoint/collector"
 	"github.com/pinchpoint/pinchpoint/internal/mongodb"
+	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
 
 type mongoDBFlags struct{ uris secretFlag }
@@ -24,16 +24,16 @@ func (f *mongoDBFlags) open(env *environment) ([]collector.Entry, error) {
 		return nil, err
 	}
 	var entries []collector.Entry
+	var clients roster.Roster
+	named := namedServers{}
 	for _, uri := range uris {
-		client, err := mongodb.NewClient(uri.text)
+		client, err := mongodb.NewClient(uri.text, &clients)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", uri.origin, err)
 		}
-		if slices.ContainsFunc(entries, func(e collector.Entry) bool { return e.Server == client.Address }) {
-			return nil, fmt.Errorf("%s: %s is named twice, which would double its figures: give each server once", uri.origin, client.Address)
+		if named.admit(env, client.Address, uri.origin) {
+			entries = append(entries, collector.Entry{Name: "mongodb", Server: client.Address, Named: true, Collector: collector.NewMongoDB(client)})
 		}
-		env.databases = append(env.databases, client.Address)
-		entries = append(entries, collector.Entry{Name: "mongodb", Server: client.Address, Named: true, Collector: collector.NewMongoDB(client)})
 	}
 	return entries, nil
 }

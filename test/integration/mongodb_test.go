@@ -132,6 +132,28 @@ func TestMongoDBLoginFixes(t *testing.T) {
 	})
 }
 
+func TestMongoDBNamedTwiceIsReportedOnce(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		server, other := testbed.StartMongoDB(t), testbed.StartMongoDB(t)
+		alias := strings.Replace(server.URI, "127.0.0.1", "localhost", 1)
+		e := testbed.StartExporter(t, "--mongodb.uri="+server.URI, "--mongodb.uri="+server.URI+"/shop", "--mongodb.uri="+alias, "--mongodb.uri="+other.URI)
+		reportedOnce := func() error {
+			s := e.Scrape(t)
+			if servers := s.Select("pinchpoint_mongodb_resident_memory_bytes"); len(servers) != 2 {
+				return errors.New("want two servers, got:\n" + servers.String())
+			}
+			return errors.Join(
+				s.Equals(3, "pinchpoint_scrape_collector_success", "collector=mongodb"),
+				s.Equals(0, "pinchpoint_pool_slots_in_use", "pool=connections", "server="+server.Address))
+		}
+		testbed.Eventually(t, reportedOnce)
+		server.Restart(t)
+		for range 3 {
+			testbed.Eventually(t, reportedOnce)
+		}
+	})
+}
+
 func TestMongoDBStuckOrDown(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		server := testbed.StartMongoDB(t)
