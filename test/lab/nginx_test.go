@@ -18,6 +18,7 @@ type proxy struct {
 	workerConnections int
 	listen            string // parameters of the listen directive
 	location          string // what to do with requests, if not to proxy them
+	server            string // further directives of the server block
 	noKeepalive       bool   // to the application
 	ports             []int  // of the application, if not appPort alone
 }
@@ -51,8 +52,9 @@ http {
 	server {
 		listen %s %s;
 		location / { %s }
+		%s
 	}
-}`, cmp.Or(p.workerConnections, 8192), upstream.String(), address(nginxPort), p.listen, cmp.Or(p.location, "proxy_pass http://app;")))
+}`, cmp.Or(p.workerConnections, 8192), upstream.String(), address(nginxPort), p.listen, cmp.Or(p.location, "proxy_pass http://app;"), p.server))
 }
 
 func nginxLogged(t *testing.T, nginx *testbed.Nginx, phrase string) probe {

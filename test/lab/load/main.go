@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -30,6 +31,7 @@ type generator struct {
 	rate        float64
 	burst       bool
 	fresh       bool
+	ramp        time.Duration
 	readPause   time.Duration
 
 	mu        sync.Mutex
@@ -44,6 +46,7 @@ func main() {
 	flag.IntVar(&g.idle, "idle", 0, "further clients that send one request and then only stay connected")
 	flag.Float64Var(&g.rate, "rate", 0, "requests a second over all clients; 0 sends as fast as answers come")
 	flag.BoolVar(&g.burst, "burst", false, "all clients send at the same instant")
+	flag.DurationVar(&g.ramp, "ramp", 0, "time over which the clients join, one after another")
 	flag.BoolVar(&g.fresh, "fresh", false, "open a connection for each request")
 	flag.DurationVar(&g.readPause, "read-pause", 0, "pause after each 16 KiB of a response")
 	flag.Parse()
@@ -72,7 +75,13 @@ func (g *generator) run(ctx context.Context) {
 	start := time.Now()
 	for i := range g.connections {
 		first := start
-		if !g.burst {
+		switch {
+		case g.ramp > 0:
+			// Golden-ratio phases keep the requests evenly spaced however many clients have joined.
+			_, phase := math.Modf(float64(i) * math.Phi)
+			joins := g.ramp * time.Duration(i) / time.Duration(g.connections)
+			first = start.Add(joins.Truncate(interval) + time.Duration(phase*float64(interval)))
+		case !g.burst:
 			first = start.Add(interval * time.Duration(i) / time.Duration(g.connections))
 		}
 		clients.Go(func() { g.repeat(ctx, first, interval) })

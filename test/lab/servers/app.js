@@ -4,6 +4,7 @@
 
 const { execFileSync } = require("node:child_process");
 const http = require("node:http");
+const { monitorEventLoopDelay } = require("node:perf_hooks");
 const { parseArgs } = require("node:util");
 
 const { values: options } = parseArgs({
@@ -37,10 +38,24 @@ function awaitChild(milliseconds) {
   if (milliseconds > 0) execFileSync("sleep", [String(milliseconds / 1000)]);
 }
 
+const lag = monitorEventLoopDelay();
+
+/** As prom-client does, a scrape resets the statistics. Only a scraped server takes the samples. */
+function lagMetric() {
+  const text = `nodejs_eventloop_lag_mean_seconds ${lag.mean / 1e9}\n`;
+  lag.reset();
+  lag.enable();
+  return text;
+}
+
 let served = 0;
 
 /** @type {http.RequestListener} */
-function answer(_request, response) {
+function answer(request, response) {
+  if (request.url === "/metrics") {
+    response.end(lagMetric());
+    return;
+  }
   if (++served > Number(options["crash-after"])) throw new Error("unhandled request");
   compute(Number(options.compute));
   block(Number(options.block));

@@ -19,6 +19,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--port", type=int, required=True)
     add("--workers", type=int, default=0, help="prefork processes; 0 starts a thread for each connection")
+    add("--threads", type=int, default=1, help="threads of each prefork process")
     add("--backlog", type=int, default=512)
     add("--defer-accept", action="store_true")
     add("--compute", type=float, default=0, help="seconds of CPU, holding the interpreter lock")
@@ -91,6 +92,15 @@ class Work:
         self.local.mongodb = connection
 
 
+def serve_in_turn(server: http.server.HTTPServer) -> None:
+    while True:
+        connection, client = server.get_request()
+        try:
+            server.process_request(connection, client)
+        except OSError:
+            server.shutdown_request(connection)
+
+
 def main() -> None:
     options = parse_options()
     work = Work(options)
@@ -117,7 +127,9 @@ def main() -> None:
         server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 5)
     for _ in range(options.workers):
         if os.fork() == 0:
-            server.serve_forever()
+            for _ in range(options.threads - 1):
+                threading.Thread(target=serve_in_turn, args=(server,)).start()
+            serve_in_turn(server)
     if options.workers:
         os.wait()
     else:
