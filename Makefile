@@ -29,7 +29,7 @@ unit: ## Run the tests that need neither root nor servers
 	go test ./...
 
 integration: deps ## Run the built binary against real servers
-	$(ROOT_TEST) -tags integration -timeout 30m -v ./test/integration
+	$(ROOT_TEST) -tags integration -timeout 30m -v ./test/integration ./internal/report
 
 lab: deps ## Cause each bottleneck for real, and check the verdict
 	$(ROOT_TEST) -tags lab -timeout 60m -v ./test/lab

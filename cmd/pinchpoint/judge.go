@@ -32,7 +32,7 @@ func addVerdictFlags(clause *kingpin.CmdClause) *verdictFlags {
 	f := &verdictFlags{analysisFlags: addAnalysisFlags(clause)}
 	clause.Flag("target-rate", "Also size the pools for this many requests a second.").PlaceHolder("RATE").SetValue(parsedBy(f.setTargetRate))
 	clause.Flag("fail-on.p99", "Exit with 1 if the 99th percentile of request time is above this, or unknown.").PlaceHolder("DURATION").SetValue(parsedBy(f.gates.SetP99))
-	clause.Flag("fail-on.error-rate", "Exit with 1 if the share of 5xx responses is above this (0.01 or 1%), or unknown.").PlaceHolder("RATIO").SetValue(parsedBy(f.gates.SetErrorRatio))
+	clause.Flag("fail-on.error-rate", "Exit with 1 if the share of failed requests is above this (0.01 or 1%), or unknown.").PlaceHolder("RATIO").SetValue(parsedBy(f.gates.SetErrorRatio))
 	clause.Flag("fail-on.finding", "Exit with 1 if there is any finding, or the run is inconclusive.").BoolVar(&f.gates.NoFinding)
 	return f
 }

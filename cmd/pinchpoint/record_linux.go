@@ -47,7 +47,7 @@ func (f *recordFlags) recordAndJudge(ctx context.Context, out console, verdictFl
 	if err != nil {
 		return err
 	}
-	set, err := f.sources.Open(sources.Options{Logger: run.Logger(), LoadPID: run.LoadPID})
+	set, err := f.sources.Open(sources.Options{Logger: run.Logger(), Recording: true, LoadPID: run.LoadPID})
 	if err != nil {
 		return err
 	}

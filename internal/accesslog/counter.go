@@ -11,15 +11,19 @@ import (
 
 // Shared is what the Counters of all logs have in common. They must not run concurrently.
 type Shared struct {
-	layout    *histogram.Layout
-	routes    *Routes
-	upstreams int
+	layout, requestLayout *histogram.Layout
+	routes                *Routes
+	upstreams             int
 }
 
 // NewShared takes the routes to tell apart, which may be nil.
 func NewShared(routes *Routes) *Shared {
-	return &Shared{layout: histogram.NewLayout(), routes: routes}
+	layout := histogram.NewLayout()
+	return &Shared{layout: layout, requestLayout: layout, routes: routes}
 }
+
+// RefineRequestTimes gives request times finer buckets. Call it before any Counter is made.
+func (s *Shared) RefineRequestTimes() { s.requestLayout = histogram.NewFineLayout() }
 
 // HasRoutes reports whether routes were given.
 func (s *Shared) HasRoutes() bool { return s.routes != nil }
@@ -89,10 +93,10 @@ func (c *Counter) prepare(f *Format) {
 		c.Statuses.add(absent, 0)
 	}
 	if f.hasRequestTime {
-		c.ensure(&c.Duration[unknownHandler], !f.showsUpstream())
-		c.ensure(&c.Duration[Static], f.showsUpstream())
-		c.ensure(&c.Duration[Proxied], f.showsUpstream())
-		c.ensure(&c.Overhead, f.hasList[Response])
+		ensure(c.shared.requestLayout, &c.Duration[unknownHandler], !f.showsUpstream())
+		ensure(c.shared.requestLayout, &c.Duration[Static], f.showsUpstream())
+		ensure(c.shared.requestLayout, &c.Duration[Proxied], f.showsUpstream())
+		ensure(c.shared.layout, &c.Overhead, f.hasList[Response])
 	}
 	if c.shared.routes == nil || !f.hasPath {
 		return
@@ -104,13 +108,13 @@ func (c *Counter) prepare(f *Format) {
 		if f.hasStatus {
 			c.Routes[i].Statuses.expect()
 		}
-		c.ensure(&c.Routes[i].Duration, f.hasRequestTime)
+		ensure(c.shared.layout, &c.Routes[i].Duration, f.hasRequestTime)
 	}
 }
 
-func (c *Counter) ensure(h **histogram.Histogram, wanted bool) {
+func ensure(layout *histogram.Layout, h **histogram.Histogram, wanted bool) {
 	if wanted && *h == nil {
-		*h = c.shared.layout.New()
+		*h = layout.New()
 	}
 }
 
@@ -259,7 +263,7 @@ func (c *Counter) addAttempts(r *reader, line []byte) int64 {
 				upstream = c.upstream(r.address(attempt, line))
 			}
 			ms := r.lists[phase][attempt]
-			c.ensure(&upstream[phase], true)
+			ensure(c.shared.layout, &upstream[phase], true)
 			upstream[phase].Observe(ms)
 			if phase == Response {
 				total = max(total, 0) + min(ms, r.requestTime)

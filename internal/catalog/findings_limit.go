@@ -12,7 +12,7 @@ func limitFindings() []Finding {
 			Condition: anyOf(`service:oom_kills:rate > 0`,
 				`service:major_faults:rate and on (host, service) service:stall:ratio{resource="memory"} >= $memory_stall_ratio`,
 				// Without the cgroup's own pressure, a service that faults pages back in is the one that stalls.
-				`service:major_faults:rate >= 20 * $min_rate and (service:memory_bytes:max >= $full_ratio * service:memory_limit_bytes:min or `+
+				`service:major_faults:rate >= 20 * $min_rate and (service:memory_limit_hits:rate > 0 or `+
 					`service:major_faults:rate and on (host) host:stall:ratio{resource="memory"} >= $memory_stall_ratio)`),
 			Inputs:    `service:oom_kills:rate or host:stall:ratio{resource="memory"}`,
 			Overrides: heldWorkers("service_restarting", "disk_wait", "hot_thread", "process_serialized", "cpu_saturated", "slow_queries"),

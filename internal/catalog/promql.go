@@ -61,9 +61,9 @@ func copyLabel(expr, to, from string) string {
 
 func anyOf(exprs ...string) string { return "(" + strings.Join(exprs, ") or (") + ")" }
 
-// served selects a metric for the services under test, which the load command is not.
+// served selects a metric for the services under test, which are neither the load command nor another Pinchpoint.
 func served(metric string, matchers ...string) string {
-	return metric + "{" + strings.Join(append(matchers, `service!="load"`), ", ") + "}"
+	return metric + "{" + strings.Join(append(matchers, `service!~"load|pinchpoint([.:].*)?"`), ", ") + "}"
 }
 
 // forEveryService is a signal on those hosts where no running service lacks it.

@@ -33,8 +33,9 @@ func runSignals() []Signal {
 // TrafficSource can tell what a run's clients got.
 type TrafficSource struct {
 	Name string
-	// Requests and Errors are counters. Errors is empty if the source has none.
-	Requests, Errors string
+	// Requests counts answers, and Errors those that were 5xx. Abandoned counts the
+	// requests whose client left first. A counter that the source lacks is empty.
+	Requests, Errors, Abandoned string
 
 	histogram string
 	narrow    func(string) string
@@ -68,7 +69,8 @@ func TrafficSources() []TrafficSource {
 	}
 	return []TrafficSource{
 		{
-			Name: "nginx", Requests: counter(countedOnce("pinchpoint_nginx_requests_total")),
+			Name: "nginx", Requests: counter(countedOnce(`pinchpoint_nginx_requests_total{status!="499"}`)),
+			Abandoned: counter(countedOnce(`pinchpoint_nginx_requests_total{status="499"}`)),
 			Errors:    counter(countedOnce(`(pinchpoint_nginx_requests_total{status=~"5.."} or pinchpoint_nginx_requests_total * 0)`)),
 			histogram: "pinchpoint_nginx_request_duration_seconds", narrow: timedOnce,
 		},

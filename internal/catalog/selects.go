@@ -41,7 +41,7 @@ func (c *Catalog) Expressions() []string {
 		all = append(all, resource.Used, resource.Limit)
 	}
 	for _, source := range TrafficSources() {
-		all = append(all, source.Requests, source.Errors, source.InFlight(), source.Latency(0.5))
+		all = append(all, source.Requests, source.Errors, source.Abandoned, source.InFlight(), source.Latency(0.5))
 	}
 	for _, level := range RestingLevels() {
 		all = append(all, level.Expr)

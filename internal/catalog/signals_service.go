@@ -33,6 +33,7 @@ func serviceSignals() []Signal {
 		{"service:task_refusals:rate", "Forks and threads refused a second.", counter("pinchpoint_cgroup_task_refusals_total")},
 		{"service:memory_bytes:max", "Working set of the cgroup.", gauge("pinchpoint_cgroup_memory_working_set_bytes")},
 		{"service:memory_limit_bytes:min", "Memory limit of the cgroup.", lowest(served("pinchpoint_cgroup_memory_limit_bytes"), "service")},
+		{"service:memory_limit_hits:rate", "Times a second that the cgroup had to reclaim memory at its limit.", counter("pinchpoint_cgroup_memory_limit_hits_total")},
 		{"service:oom_kills:rate", "Processes killed for want of memory a second.", counter("pinchpoint_cgroup_oom_kills_total")},
 		{"service:major_faults:rate", "Pages read back from disk a second.", counter("pinchpoint_service_major_page_faults_total")},
 		{"service:stall:ratio", "Share of the time that some task of the cgroup stalled, by resource.",

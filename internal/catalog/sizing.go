@@ -14,6 +14,7 @@ const (
 	ServiceClients     = `service:inbound_connections:sum`
 	ServiceQueueTime   = `max by (host, service) (listener:oldest_wait_seconds:median)`
 	ThreadGroupSize    = `group:threads:max`
+	ThreadGroupBusy    = `group:busy_threads:max`
 	ThreadGroupWakeups = `group:wakeups:rate`
 
 	PeerConnections = `peer:connections:sum`
@@ -50,6 +51,7 @@ func sizingSignals() []Signal {
 		{"entry:connections:sum", "Connections to listeners that no watched service calls.", entry(served("pinchpoint_listener_connections", `state="established"`))},
 		{"entry:sent_segments:rate", "Segments a second that those listeners send, which follows their requests.", entry(rate(served("pinchpoint_listener_sent_segments_total")))},
 		{"group:threads:max", "Threads of a group now.", total(served("pinchpoint_thread_group_threads"), "service, group")},
+		{"group:busy_threads:max", "Those of them that are not idle.", total(served("pinchpoint_thread_group_threads", `state!="idle"`), "service, group")},
 		{"database:slots_reserved:max", "Connection slots that are kept from ordinary roles.", highest("pinchpoint_postgres_reserved_connections", "server")},
 		{"database:busy_sessions:total", "Sessions that are not idle, on average over the window.", total("avg_over_time(pinchpoint_postgres_busy_sessions[$window])", "server, database")},
 	}
@@ -59,7 +61,7 @@ func sizingSignals() []Signal {
 func SizingExpressions() []string {
 	return []string{
 		EntryConnections, EntrySegments, ServiceProcesses, ServiceThreads, ServiceCPU, ServiceSwitches, ServiceClients, ServiceQueueTime,
-		ThreadGroupSize, ThreadGroupWakeups, PeerConnections, PeerProcesses, PeerEach, WorkerPoolSize, ConnectionPoolSize, PoolSize,
+		ThreadGroupSize, ThreadGroupBusy, ThreadGroupWakeups, PeerConnections, PeerProcesses, PeerEach, WorkerPoolSize, ConnectionPoolSize, PoolSize,
 		PoolInUse, PoolWaiters, PoolUses, PoolWait, PoolHold, DatabaseLimit, DatabaseUsed, DatabaseReserved, DatabaseBusy, DatabaseTime,
 	}
 }

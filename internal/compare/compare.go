@@ -3,6 +3,7 @@ package compare
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
@@ -48,6 +49,8 @@ type Change struct {
 	Subject string   `json:"subject"`
 	From    *float64 `json:"from"`
 	To      *float64 `json:"to"`
+
+	elastic bool
 }
 
 // Runs compares two or more runs.
@@ -69,10 +72,15 @@ func comparePair(a, b Run) Comparison {
 	better := throughputTolerance().direction(*a.Throughput, *b.Throughput)
 	c.Evidence = []string{describe("Throughput", catalog.PerSecond, *a.Throughput, *b.Throughput, throughputTolerance())}
 	if a.Latency != nil && b.Latency != nil {
-		c.Evidence = append(c.Evidence, describe("Mean latency", catalog.Seconds, *a.Latency, *b.Latency, timeTolerance()))
+		// In a closed loop latency mirrors throughput, so it has that noise too.
+		latency := timeTolerance()
+		if slowest := min(a.Throughput.Value, b.Throughput.Value); slowest > 0 {
+			latency.share += throughputTolerance().noise(*a.Throughput, *b.Throughput) / slowest
+		}
+		c.Evidence = append(c.Evidence, describe("Mean latency", catalog.Seconds, *a.Latency, *b.Latency, latency))
 		// At a paced rate throughput cannot move, and latency decides.
 		if better == 0 {
-			better = -timeTolerance().direction(*a.Latency, *b.Latency)
+			better = -latency.direction(*a.Latency, *b.Latency)
 		}
 	}
 	c.Outcome = []Outcome{Loss, NoDifference, Gain}[better+1]
@@ -86,14 +94,14 @@ func changes(a, b Run) []Change {
 	all := []Change{}
 	for _, to := range b.Settings {
 		if from, ok := find(a.Settings, to); ok && to.differsFrom(from) {
-			all = append(all, Change{to.Name, to.Subject, &from.Value, &to.Value})
+			all = append(all, Change{to.Name, to.Subject, &from.Value, &to.Value, from.elastic || to.elastic})
 		} else if !ok && optional(to, a) {
-			all = append(all, Change{to.Name, to.Subject, nil, &to.Value})
+			all = append(all, Change{to.Name, to.Subject, nil, &to.Value, false})
 		}
 	}
 	for _, from := range a.Settings {
 		if _, ok := find(b.Settings, from); !ok && optional(from, b) {
-			all = append(all, Change{from.Name, from.Subject, &from.Value, nil})
+			all = append(all, Change{from.Name, from.Subject, &from.Value, nil, false})
 		}
 	}
 	return withoutEchoes(all)
@@ -106,10 +114,14 @@ func optional(s Setting, without Run) bool {
 	return s.Name == processesSetting || present && s.Name != threadsSetting
 }
 
-// withoutEchoes drops a change in processes that is only a worker pool's change in size.
+// withoutEchoes drops the changes that only follow from another: the processes
+// of a worker pool that was resized, and a few threads that a runtime added.
 func withoutEchoes(all []Change) []Change {
 	others := slices.Clone(all)
 	return slices.DeleteFunc(all, func(c Change) bool {
+		if c.Name == threadsSetting && c.elastic {
+			return len(others) > 1 && math.Abs(c.growth()) <= driftThreads
+		}
 		return c.Name == processesSetting && c.growth() != 0 &&
 			slices.ContainsFunc(others, func(o Change) bool { return o.Name == poolSetting && o.growth() == c.growth() })
 	})

@@ -95,7 +95,7 @@ func TestSweepNamesTheCountPastWhichThroughputFalls(t *testing.T) {
 	for _, want := range []string{
 		"Processes x threads, api 1 x 2 1 x 3 1 x 5 1 x 17",
 		"Throughput a worker, api 100/s 99/s 50/s 10/s",
-		"t4 to t16: a loss Changed: worker threads a process of api, from 4 to 16.",
+		"t4 to t16: a loss Changed: threads a process of api, from 5 to 17.",
 		"There is no gain past 2, and throughput falls past 4.",
 	} {
 		if !strings.Contains(got, want) {

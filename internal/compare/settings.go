@@ -12,7 +12,7 @@ import (
 // The names of settings that are not a resource's limit.
 const (
 	processesSetting = "processes"
-	threadsSetting   = "worker threads a process"
+	threadsSetting   = "threads a process"
 	poolSetting      = "pool size"
 	clientsSetting   = "client connections"
 )
@@ -22,6 +22,10 @@ const (
 	elasticChange = 1.5
 	// inUseShare of the busiest group's wake-ups tells workers from housekeeping threads.
 	inUseShare = 0.05
+	// asBusyShare tells a main thread that serves requests from one that only hands them out.
+	asBusyShare = 0.8
+	// driftThreads is how many threads a runtime may add by itself when something else changes.
+	driftThreads = 3
 )
 
 // Setting is a size or a limit.
@@ -59,52 +63,51 @@ func (r reader) services() ([]Service, []Setting) {
 		if threads := known(typical(catalog.ServiceThreads)); threads != nil {
 			service.Threads = int(*threads)
 		}
-		workers, ownThreads := r.workers(series.Labels)
-		service.Workers = int(workers.Value)
+		service.Workers = r.workers(series.Labels)
 		services = append(services, service)
 		// A database's processes follow its clients' pools, and are no setting of its own.
-		if r.isDatabase(r.System.Locate(series.Labels)) {
-			continue
-		}
-		settings = append(settings, processes)
-		if workers.Value > 0 {
-			// A master has no workers, so they are shared among the others where that comes out even.
-			among := processes.Value
-			if among > 1 && math.Mod(workers.Value, among) != 0 {
-				among--
-			}
-			if workers.Value = math.Round(workers.Value / among); !ownThreads {
-				workers.Value, workers.elastic = 1, false
-			}
-			settings = append(settings, workers)
+		if !r.isDatabase(r.System.Locate(series.Labels)) {
+			threads := r.setting(threadsSetting, series.Labels["service"], r.Matching(catalog.ServiceThreads, series.Labels))
+			_, _, threads.Value = service.shape()
+			settings = append(settings, processes, threads)
 		}
 	}
 	return services, settings
 }
 
-// workers finds a service's largest group of threads that were in use. Its
-// processes' main threads are one group, and ownThreads is false if that is the one.
-func (r reader) workers(service map[string]string) (largest Setting, ownThreads bool) {
+// shape splits a service's threads among its processes. A master with one
+// thread is set apart where the rest then share theirs evenly.
+func (s Service) shape() (masters, processes int, threadsEach float64) {
+	if s.Threads%s.Processes != 0 && (s.Threads-1)%(s.Processes-1) == 0 {
+		masters = 1
+	}
+	return masters, s.Processes - masters, math.Round(float64(s.Threads-masters) / float64(s.Processes-masters))
+}
+
+// workers is the size of a service's largest group of threads that were in use.
+// Its processes' main threads count if they are that group, or are as busy as it is.
+func (r reader) workers(service map[string]string) int {
 	groups := slices.DeleteFunc(slices.Clone(r.Series(catalog.ThreadGroupSize)), func(g query.Series) bool { return timeline.Agreement(g.Labels, service) < 0 })
 	wakeups := make([]float64, len(groups))
 	for i, group := range groups {
 		wakeups[i] = r.Typical(r.Matching(catalog.ThreadGroupWakeups, group.Labels))
 	}
-	mains := Setting{Name: threadsSetting, Subject: r.named(service["service"], service)}
+	type team struct{ size, busy float64 }
+	var mains, largest team
 	for i, group := range groups {
-		size := r.setting(threadsSetting, service["service"], group)
+		t := team{r.Typical(group), timeline.Peak([]float64{r.Typical(r.Matching(catalog.ThreadGroupBusy, group.Labels))})}
 		switch name := group.Labels["group"]; {
-		case math.IsNaN(size.Value) || wakeups[i] < inUseShare*timeline.Peak(wakeups):
+		case math.IsNaN(t.size) || wakeups[i] < inUseShare*timeline.Peak(wakeups):
 		case name == "main" || name == "workers":
-			mains.Value += size.Value
-		case size.Value > largest.Value:
-			largest = size
+			mains = team{mains.size + t.size, mains.busy + t.busy}
+		case t.size > largest.size:
+			largest = t
 		}
 	}
-	if mains.Value > largest.Value {
-		return mains, false
+	if mains.busy > 0 && mains.busy/mains.size >= asBusyShare*largest.busy/largest.size {
+		return int(mains.size + largest.size)
 	}
-	return largest, true
+	return int(max(mains.size, largest.size))
 }
 
 func (r reader) settings() []Setting {

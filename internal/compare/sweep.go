@@ -34,7 +34,7 @@ func sweepOf(runs []Run) *Sweep {
 		var sizes []Setting
 		for _, run := range runs {
 			threads, ok := find(run.Settings, Setting{Name: threadsSetting, Subject: service.Name})
-			if !ok || run.Throughput == nil {
+			if !ok || run.Throughput == nil || run.service(service.Name).Workers == 0 {
 				continue
 			}
 			threads.Value = float64(run.service(service.Name).Workers)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/verdict"
@@ -52,7 +53,8 @@ func (r *Result) Table() []Row {
 
 func shapeRows(t *table, column int, run Run) {
 	for _, s := range run.Services {
-		t.set("Processes x threads, "+s.Name, column, fmt.Sprintf("%d x %.3g", s.Processes, float64(s.Threads)/float64(s.Processes)))
+		masters, processes, threads := s.shape()
+		t.set("Processes x threads, "+s.Name, column, strings.Repeat("master + ", masters)+fmt.Sprintf("%d x %.0f", processes, threads))
 	}
 }
 

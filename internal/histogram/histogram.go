@@ -34,7 +34,23 @@ type Layout struct {
 // NewLayout returns the layout for request times. Its classic buckets are
 // closest between 10 ms and 2.5 s, where latency targets lie.
 func NewLayout() *Layout {
-	l := &Layout{classic: []int64{1, 2, 5, 10, 15, 25, 50, 75, 100, 150, 250, 350, 500, 750, 1000, 1500, 2500, 5000, 10_000, 30_000, 60_000}}
+	return newLayout([]int64{1, 2, 5, 10, 15, 25, 50, 75, 100, 150, 250, 350, 500, 750, 1000, 1500, 2500, 5000, 10_000, 30_000, 60_000})
+}
+
+// NewFineLayout has classic buckets at round numbers about a tenth apart. That
+// is too many series for a fleet, and what a percentile of one run needs.
+func NewFineLayout() *Layout {
+	classic := []int64{1, 2, 3, 4, 5, 6, 7, 8, 9}
+	for scale := int64(1); scale <= 1000; scale *= 10 {
+		for _, step := range []int64{10, 11, 12, 13, 14, 15, 16, 18, 20, 22, 25, 28, 30, 33, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 90} {
+			classic = append(classic, scale*step)
+		}
+	}
+	return newLayout(classic)
+}
+
+func newLayout(classic []int64) *Layout {
+	l := &Layout{classic: classic}
 	var nativeUpper []int64
 	for bucket := firstBucket; bucket <= lastBucket; bucket++ {
 		nativeUpper = append(nativeUpper, int64(1000*math.Exp2(float64(bucket)/perDoubling)))

@@ -20,6 +20,8 @@ type Options struct {
 	Formats []string
 	// Routes is NAME=PREFIX pairs.
 	Routes []string
+	// FineRequestTimes trades more series for closer percentiles.
+	FineRequestTimes bool
 }
 
 // givenLog is an access log named by a flag.
@@ -37,6 +39,9 @@ func New(opts Options) (*Watcher, error) {
 		return nil, fmt.Errorf("--nginx.route: %w", err)
 	}
 	w := newWatcher(opts.ProcPath, routes)
+	if opts.FineRequestTimes {
+		w.logs.shared.RefineRequestTimes()
+	}
 	if w.given, err = givenLogs(opts); err != nil {
 		return nil, err
 	}

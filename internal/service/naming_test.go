@@ -75,7 +75,7 @@ func TestUnitOf(t *testing.T) {
 }
 
 func TestBadSelectionNamesItsCause(t *testing.T) {
-	for value, want := range map[string]string{"api": "NAME=REGEX", "=x": "NAME=REGEX", "api=(": "missing closing )", "load=x": "reserved"} {
+	for value, want := range map[string]string{"api": "NAME=REGEX", "=x": "NAME=REGEX", "api=(": "missing closing )", "other=x": "reserved"} {
 		if _, err := ParseSelection(nil, []string{value}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("--process=%s: got %v, want %q", value, err, want)
 		}

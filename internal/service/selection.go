@@ -41,7 +41,7 @@ func ParseSelection(units, processes []string) (Selection, error) {
 		if name = strings.TrimSpace(name); name == "" || expression == "" {
 			return s, fmt.Errorf("--process=%q: give NAME=REGEX, such as api='node .*server.js'", given)
 		}
-		if reserved(name) {
+		if reserved(name) && name != LoadName { // a user may point out the load generator
 			return s, fmt.Errorf("--process=%q: the name %q is reserved; choose another", given, name)
 		}
 		pattern, err := regexp.Compile(expression)

@@ -17,6 +17,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Explain makes collectors describe what they found, for `check`.
 	Explain bool
+	// Recording is set when the readings go to a recording, which can afford finer histograms.
+	Recording bool
 	// LoadPID returns the load command's PID, or 0 before it starts. Only `run` sets it.
 	LoadPID func() int
 }

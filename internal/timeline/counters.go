@@ -13,10 +13,10 @@ import (
 // load, with its counters fetched, or nil.
 func (r *Run) TrafficSource(ctx context.Context) (*catalog.TrafficSource, error) {
 	for _, source := range catalog.TrafficSources() {
-		if err := r.Fetch(ctx, source.Requests); err != nil {
+		if err := r.Fetch(ctx, source.Requests, source.Abandoned); err != nil {
 			return nil, err
 		}
-		if r.Increase(source.Requests) > 0 {
+		if r.Increase(source.Requests)+r.Increase(source.Abandoned) > 0 {
 			return &source, r.Fetch(ctx, source.Errors, source.InFlight())
 		}
 	}
@@ -26,9 +26,15 @@ func (r *Run) TrafficSource(ctx context.Context) (*catalog.TrafficSource, error)
 // Increase adds up counters' growth over the load. PromQL's increase() would
 // extrapolate, which is off by a tenth in a short run.
 func (r *Run) Increase(expr string) float64 {
-	from, to := r.Bracket()
+	_, to := r.Bracket()
+	return r.IncreaseUntil(expr, to)
+}
+
+// IncreaseUntil is Increase up to a step.
+func (r *Run) IncreaseUntil(expr string, to int) float64 {
+	from, _ := r.Bracket()
 	sum := 0.0
-	for _, rate := range r.Rates(expr).Values[from+1 : to+1] {
+	for _, rate := range r.Rates(expr).Values[from+1 : max(from, to)+1] {
 		sum += rate * r.Grid.Step.Seconds()
 	}
 	return sum

@@ -83,7 +83,7 @@ type Traffic struct {
 	P50Seconds        *float64 `json:"p50_seconds,omitempty"`
 	P95Seconds        *float64 `json:"p95_seconds,omitempty"`
 	P99Seconds        *float64 `json:"p99_seconds,omitempty"`
-	// ErrorRatio is the share of 5xx responses.
+	// ErrorRatio is the share of requests that got a 5xx, or whose client gave up before the load ended.
 	ErrorRatio *float64 `json:"error_ratio,omitempty"`
 }
 

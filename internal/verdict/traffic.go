@@ -16,8 +16,10 @@ func (e *evaluator) traffic(ctx context.Context) (*Traffic, error) {
 	requests := e.Increase(source.Requests)
 	load := e.Span.Load()
 	traffic := &Traffic{Source: source.Name, Requests: requests, RequestsPerSecond: requests / max(load.End.Sub(load.Start), time.Millisecond).Seconds()}
-	if len(e.Series(source.Errors)) > 0 {
-		traffic.ErrorRatio = new(e.Increase(source.Errors) / requests)
+	// A load command hangs up on its last requests as it ends, and those have not failed.
+	abandoned := e.IncreaseUntil(source.Abandoned, e.End-2)
+	if len(e.Series(source.Errors)) > 0 && requests+abandoned > 0 {
+		traffic.ErrorRatio = new((e.Increase(source.Errors) + abandoned) / (requests + abandoned))
 	}
 	from, to := e.Bracket()
 	for q, field := range map[float64]**float64{0.5: &traffic.P50Seconds, 0.95: &traffic.P95Seconds, 0.99: &traffic.P99Seconds} {

@@ -156,7 +156,7 @@ func TestCompare(t *testing.T) {
 			return recordApp(t, fmt.Sprintf("python_%dx%d", processes, threads), app{name: "pricing.py", options: options}, nil)
 		}
 		sweep := []string{run(1, 1), run(1, 2), run(1, 4), run(1, 16)}
-		if got := compareRuns(t, sweep, "worker threads a process", "no_difference", "loss").Sweep; got == nil || got.Enough != 1 {
+		if got := compareRuns(t, sweep, "threads a process", "no_difference", "loss").Sweep; got == nil || got.Enough != 1 {
 			t.Errorf("WRONG COMPARISON: the sweep is %+v, want no gain past 1", got)
 		}
 		compareRuns(t, []string{sweep[0], run(2, 1)}, "processes", "gain")
