@@ -56,8 +56,8 @@ func (e *exporter) learnHealth(t *testing.T) {
 				errs = append(errs, fmt.Errorf("no %v", series))
 			}
 		}
-		if services := e.healthy.Select("pinchpoint_service_processes"); len(services) != 6 {
-			errs = append(errs, fmt.Errorf("want six services, got:\n%v", services))
+		if services := e.healthy.Select("pinchpoint_service_processes"); len(services) != 7 {
+			errs = append(errs, fmt.Errorf("want the six servers and this test, their client; got:\n%v", services))
 		}
 		return errors.Join(append(errs, e.health(t))...)
 	})

@@ -5,6 +5,7 @@ package soak
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"slices"
 	"testing"
@@ -67,5 +68,7 @@ func (s *soak) suffer(t *testing.T, f fault) {
 	f.cause(t, s)
 	testbed.Eventually(t, func() error { return s.exporter.health(t) })
 	s.logs.checkCounted(t, s.exporter)
-	checkNoFlood(t, s.exporter.Output()[logged:], time.Since(began))
+	log := s.exporter.Output()[logged:]
+	_, _ = io.WriteString(t.Output(), log)
+	checkNoFlood(t, log, time.Since(began))
 }
