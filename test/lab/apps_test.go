@@ -24,7 +24,7 @@ func address(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 func url(port int) string     { return "http://" + address(port) + "/" }
 
 // An app is one of the programs in servers/, under a name of its own. The name's
-// extension picks the runtime: .py, .js, .jar, or none for Go.
+// extension picks the runtime: .py, .asyncio, .pl, .js, .jar, or none for Go.
 type app struct {
 	name    string
 	options string
@@ -44,6 +44,10 @@ func (a app) start(t *testing.T, moreOptions ...string) *testbed.Process {
 	switch filepath.Ext(a.name) {
 	case ".py":
 		source, argv = "servers/app.py", append([]string{"python3", path, fmt.Sprint("--port=", a.port)}, options...)
+	case ".asyncio":
+		source, argv = "servers/app_asyncio.py", append([]string{"python3", path, fmt.Sprint("--port=", a.port)}, options...)
+	case ".pl":
+		source, argv = "servers/app.pl", append([]string{"perl", path, fmt.Sprint("--port=", a.port)}, options...)
 	case ".js":
 		source, argv = "servers/app.js", append([]string{"node", path, fmt.Sprint("--port=", a.port)}, options...)
 	case ".jar":
@@ -76,4 +80,10 @@ func wrk(t *testing.T, connections int, target string, scriptArguments ...string
 		"wrk", "--threads=1", fmt.Sprint("--connections=", connections), fmt.Sprint("--duration=", loadSeconds),
 		"--timeout=8", "--script=" + filepath.Join(here, "load", "report.lua"), target,
 	}, scriptArguments...)
+}
+
+// together runs two loads at once. The clients' figures are those of the first.
+func together(first, second []string) []string {
+	script := fmt.Sprintf(`"${@:%d}" >/dev/null & "${@:1:%d}"; wait`, len(first)+1, len(first))
+	return slices.Concat([]string{"bash", "-c", script, "bash"}, first, second)
 }

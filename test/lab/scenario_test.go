@@ -20,9 +20,10 @@ const healthy = "none"
 type scenario struct {
 	name    string
 	verdict string
-	subject string // a part of the verdict's subject
-	alone   bool   // it needs the cores, or it raises the host's pressure figures
-	alerts  bool   // TestPrometheus expects its alert too
+	subject string    // a part of the verdict's subject
+	others  []finding // further findings that must be there; each Subject is a part
+	alone   bool      // it needs the cores, or it raises the host's pressure figures
+	alerts  bool      // TestPrometheus expects its alert too
 	setUp   func(t *testing.T) plan
 }
 
@@ -37,7 +38,7 @@ type plan struct {
 }
 
 func allScenarios() []scenario {
-	return slices.Concat(networkFaults(), limitFaults(), workerFaults(), databaseFaults(), healthyScenarios())
+	return slices.Concat(networkFaults(), limitFaults(), workerFaults(), databaseFaults(), mixedFaults(), healthyScenarios())
 }
 
 func TestScenarios(t *testing.T) {
@@ -77,6 +78,16 @@ func (p plan) run(t *testing.T, flags ...string) string {
 
 type finding struct{ ID, Subject, Role string }
 
+// The roles of a finding.
+const (
+	cause   = "cause"
+	symptom = "symptom"
+)
+
+func (f finding) matches(got finding) bool {
+	return got.ID == f.ID && strings.Contains(got.Subject, f.Subject)
+}
+
 // check compares a command's JSON output with what the scenario deserves.
 func (s scenario) check(t *testing.T, command, output string) {
 	t.Helper()
@@ -87,8 +98,15 @@ func (s scenario) check(t *testing.T, command, output string) {
 	if err := json.Unmarshal([]byte(output), &got); err != nil {
 		t.Fatalf("%s: %v\n%s", command, err, output)
 	}
+	want := append([]finding{{s.verdict, s.subject, cause}}, s.others...)
+	for _, f := range want {
+		if len(s.others) > 0 && !slices.ContainsFunc(got.Findings, func(g finding) bool { return f.matches(g) && f.Role == g.Role }) {
+			t.Errorf("%s: WRONG VERDICT: no %v among the findings %v", command, f, got.Findings)
+		}
+	}
 	switch {
-	case got.Verdict.ID != s.verdict || !strings.Contains(got.Verdict.Subject, s.subject):
+	// Of several causes, any may be the verdict.
+	case !slices.ContainsFunc(want, func(f finding) bool { return f.Role == cause && f.matches(got.Verdict) }):
 		t.Errorf("%s: WRONG VERDICT %s on %q, want %s on %q; findings: %v",
 			command, got.Verdict.ID, got.Verdict.Subject, s.verdict, s.subject, got.Findings)
 	case s.verdict == healthy && len(got.Findings) > 0:

@@ -112,6 +112,17 @@ pm.status_path = /status
 	}}}
 }
 
+// startPHPSite runs nginx before a PHP-FPM pool on TCP. Each request connects to the endpoint and runs sql.
+func (e endpoint) startPHPSite(t *testing.T, children int, sql string) phpSite {
+	t.Helper()
+	pool := fmt.Sprintf("[%s]\nlisten = %s\npm = static\npm.max_children = %d\npm.status_path = /status\n", phpPool, address(appPort), children)
+	fpm := testbed.StartPHPFPMBehind(t, []string{"sh", "-c", `exec "$@" -d extension=pgsql`, "sh"}, pool)
+	script := testbed.WriteFile(t, fpm.Prefix, "index.php", readFile(t, "servers/app.php"))
+	proxy{location: fmt.Sprintf(`fastcgi_pass %s; fastcgi_param SCRIPT_FILENAME %s; fastcgi_param DSN %q; fastcgi_param SQL %q;
+		fastcgi_param REQUEST_METHOD $request_method; fastcgi_param QUERY_STRING $query_string;`, address(appPort), script, e.dsn, sql)}.start(t)
+	return phpSite{append(slices.Clone(e.flags), "--phpfpm.address="+address(appPort)), unread(t)}
+}
+
 type mongoDB struct {
 	port     int
 	flags    []string
