@@ -22,8 +22,10 @@ const (
 	elasticChange = 1.5
 	// inUseShare of the busiest group's wake-ups tells workers from housekeeping threads.
 	inUseShare = 0.05
+	// minWakeups a second is more than a master makes, which only watches its workers.
+	minWakeups = 2
 	// asBusyShare tells a main thread that serves requests from one that only hands them out.
-	asBusyShare = 0.8
+	asBusyShare = 0.6
 	// driftThreads is how many threads a runtime may add by itself when something else changes.
 	driftThreads = 3
 )
@@ -95,12 +97,15 @@ func (r reader) workers(service map[string]string) int {
 	type team struct{ size, busy float64 }
 	var mains, largest team
 	for i, group := range groups {
-		t := team{r.Typical(group), timeline.Peak([]float64{r.Typical(r.Matching(catalog.ThreadGroupBusy, group.Labels))})}
+		t := team{r.Typical(group), 0}
+		if busy := timeline.ValuesAt(r.Matching(catalog.ThreadGroupBusy, group.Labels), r.LoadSteps()); len(busy) > 0 {
+			t.busy = timeline.Mean(busy)
+		}
 		switch name := group.Labels["group"]; {
-		case math.IsNaN(t.size) || wakeups[i] < inUseShare*timeline.Peak(wakeups):
+		case math.IsNaN(t.size) || wakeups[i] < minWakeups:
 		case name == "main" || name == "workers":
 			mains = team{mains.size + t.size, mains.busy + t.busy}
-		case t.size > largest.size:
+		case t.size > largest.size && wakeups[i] >= inUseShare*timeline.Peak(wakeups):
 			largest = t
 		}
 	}

@@ -26,7 +26,7 @@ def parse_options() -> argparse.Namespace:
     add("--sleep", type=float, default=0, help="seconds")
     add("--peer", type=int, help="port of an HTTP service to call")
     add("--leak", action="store_true", help="never close the connection to the peer")
-    add("--mongodb", type=int, help="port of a MongoDB to ping, on a connection for each thread")
+    add("--mongodb", type=int, help="port of a MongoDB to query, on a connection for each thread")
     add("--mapped", help="file of which to touch random pages")
     add("--direct", help="file of which to read a block, past the page cache")
     return parser.parse_args()
@@ -38,8 +38,8 @@ def compute(seconds: float) -> None:
         sum(i * i for i in range(2000))
 
 
-def ping_mongodb(connection: socket.socket) -> None:
-    fields = b"\x10ping\0" + struct.pack("<i", 1) + b"\x02$db\0" + struct.pack("<i", 6) + b"admin\0"
+def query_mongodb(connection: socket.socket) -> None:
+    fields = b"\x02find\0" + struct.pack("<i", 6) + b"items\0" + b"\x02$db\0" + struct.pack("<i", 6) + b"admin\0"
     document = struct.pack("<i", len(fields) + 5) + fields + b"\0"
     connection.sendall(struct.pack("<iiiiIB", 21 + len(document), 1, 0, MONGO_OP_MSG, 0, 0) + document)
     if not connection.recv(PAGE):
@@ -88,7 +88,7 @@ class Work:
     def call_mongodb(self) -> None:
         connection = vars(self.local).pop("mongodb", None)
         connection = connection or socket.create_connection(("127.0.0.1", self.options.mongodb))
-        ping_mongodb(connection)
+        query_mongodb(connection)
         self.local.mongodb = connection
 
 
