@@ -29,6 +29,11 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Grafana 10 reads only the classic schema, which the SDK has deprecated.
+      - path: ^dashboards/generate/
+        linters: [staticcheck]
+        text: "SA1019: dashboard\\.(Dashboard|NewDashboardBuilder) "
 
 formatters:
   enable: [gofmt, goimports]

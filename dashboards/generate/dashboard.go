@@ -21,7 +21,7 @@ func chosenSource() common.DataSourceRef {
 
 func buildDashboard(cat *catalog.Catalog, page catalog.Dashboard) (dashboard.Dashboard, error) {
 	targets := catalog.HostsAndInstances()
-	builder := dashboard.NewDashboardBuilder("Pinchpoint / " + page.Title) //nolint:staticcheck // Grafana 10 reads only the classic schema.
+	builder := dashboard.NewDashboardBuilder("Pinchpoint / " + page.Title)
 	builder.Uid(page.UID).Description(page.Help).Tags([]string{tag})
 	builder.Tooltip(dashboard.DashboardCursorSyncCrosshair).Time("now-15m", "now").Refresh("10s")
 	builder.Link(dashboard.NewDashboardLinkBuilder("Pinchpoint").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{tag}).IncludeVars(true).KeepTime(true))

@@ -164,7 +164,7 @@ func TestCompare(t *testing.T) {
 	pools := func(t *testing.T, name, statement string, sizes ...int) (recordings []string) {
 		db := startDatabase(t)
 		proxy{}.start(t)
-		flags := append(db.flags, "--scrape=http://"+address(adminPort)+"/metrics")
+		flags := slices.Concat(db.flags, []string{"--scrape=http://" + address(adminPort) + "/metrics"})
 		for i, size := range sizes {
 			storefront := app{name: "storefront", options: "-admin=" + address(adminPort) + " -dsn=" + db.poolDSN(size)}
 			recordings = append(recordings, recordApp(t, fmt.Sprintf("%s_%d_pool%d", name, i, size), storefront, flags, statement))
