@@ -28,7 +28,7 @@ type Outlook struct {
 func Analyze(ctx context.Context, run *timeline.Run, targetRate float64) (*Outlook, error) {
 	exprs := catalog.SizingExpressions()
 	for _, resource := range run.Catalog.Resources {
-		if resource.Forecast() {
+		if resource.Growth != catalog.NotForecast {
 			exprs = append(exprs, resource.WithSubject(resource.Used), resource.WithSubject(resource.Limit))
 		}
 	}

@@ -67,6 +67,9 @@ type Range struct {
 func forecast(run *timeline.Run, drivers []driver) []Limit {
 	limits := []Limit{}
 	for _, resource := range run.Catalog.Resources {
+		if resource.Growth == catalog.NotForecast {
+			continue
+		}
 		for _, used := range run.Series(resource.WithSubject(resource.Used)) {
 			if limit, ok := forecastOne(run, resource, used, drivers); ok {
 				limits = append(limits, limit)
@@ -90,6 +93,10 @@ func forecastOne(run *timeline.Run, resource catalog.Resource, used query.Series
 	seen := timeline.ValuesAt(used, append(run.LoadSteps(), max(0, run.First-1)))
 	if !timeline.Finite(base.Limit) || len(drivers) == 0 || len(seen) == 0 {
 		return Limit{}, false
+	}
+	if resource.Growth == catalog.WithConnections {
+		drivers = slices.Clone(drivers)
+		slices.Reverse(drivers)
 	}
 	var best Limit
 	for i, d := range drivers {

@@ -143,7 +143,7 @@ func processFindings() []Finding {
 			Meaning: "CPU is low and work waits, because the event loop, or every thread of a pool or dispatcher, sits in a blocking call.",
 			Confirm: "Take a thread dump (`jstack`, `py-spy dump`), or read `/proc/PID/task/*/wchan`.",
 			Do: "find why {on.peer} answers slowly; then make that call non-blocking, or give it a pool of its own. || " +
-				"take a thread dump to find the call; then make it non-blocking, or give it a pool of its own.",
+				"take a thread dump to find the call; then make it non-blocking, or add workers if what it waits for has room.",
 			Dont: "add cores or raise the backlog; the threads are waiting, not working.",
 		},
 	}

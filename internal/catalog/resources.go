@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -18,14 +17,22 @@ type Resource struct {
 	Used, Limit string
 	Unit        Unit
 	// Warn is the stem of its early alerts' names, if it has any.
-	Warn string
+	Warn   string
+	Growth Growth
+	// Configured is set when the limit is a setting that `compare` should watch. It watches pools by their size.
+	Configured bool
 }
 
-// Forecast reports whether the resource's use follows the load. A queue stays
-// empty until something else gives out, and memory follows the runtime's habits.
-func (r Resource) Forecast() bool {
-	return !slices.Contains([]string{"accept_queue_full", "queue_at_cap", "memory_pressure"}, r.Finding)
-}
+// Growth is what a resource's use follows, unless a run shows otherwise.
+type Growth int
+
+// The kinds of growth.
+const (
+	// NotForecast suits a queue, which stays empty until something else gives out, and memory.
+	NotForecast Growth = iota
+	WithRequests
+	WithConnections
+)
 
 // Averaged reports whether Used is a mean over the window, rather than a reading at an instant.
 func (r Resource) Averaged() bool { return r.Unit == Cores || r.Unit == Ratio }
@@ -35,30 +42,70 @@ func (r Resource) Averaged() bool { return r.Unit == Cores || r.Unit == Ratio }
 const UsageSignal = "resource:usage:ratio"
 
 func resources() []Resource {
-	service, pool := []string{"service"}, []string{"kind", "pool"}
+	host, service, pool := []string{"host"}, []string{"service"}, []string{"kind", "pool"}
 	return []Resource{
-		{"descriptors", "fd_limit", service, "service:fd_usage:ratio * service:fd_limit:max", "service:fd_limit:max", Count, "Descriptors"},
-		{"tasks", "task_limit", service, "service:tasks:max", "service:tasks_limit:min", Count, ""},
-		{"busiest thread", "hot_thread", service, "service:busiest_thread_cpu:ratio", "service:busiest_thread_cpu:ratio * 0 + 1", Ratio, ""},
-		{"CPU quota", "cpu_throttled", service, "service:cpu_cores:rate", "service:cpu_quota_cores:min", Cores, ""},
-		{"cores", "cpu_saturated", []string{"host"}, "host:cpu_cores:rate", "host:cpus:max", Cores, ""},
-		{"memory", "memory_pressure", service, "service:memory_bytes:max", "service:memory_limit_bytes:min", Bytes, ""},
-		{"accept queue", "accept_queue_full", []string{"listener"}, "listener:queue_length:max", "listener:queue_limit:max + 1", Count, ""},
-		{"worker_connections", "nginx_worker_connections", service, "nginx:connections:sum", "nginx:connections_limit:max", Count, "WorkerConnections"},
-		{"ports", "port_exhaustion", []string{"peer"}, "host:ephemeral_ports:max", "host:ephemeral_ports:max * 0 + on (host) group_left () host:ephemeral_ports_limit:min", Count, ""},
-		{"conntrack", "conntrack_full", []string{"host"}, "host:conntrack_entries:max", "host:conntrack_limit:max", Count, ""},
-		{"workers", "worker_pool_exhausted", pool, `pool:slots_in_use:sum{kind=~` + workerKinds + `}`, "pool:slots_limit:sum", Count, "Workers"},
-		{"pool slots", "pool_too_small", pool, `pool:slots_in_use:sum{kind!~` + workerKinds + `, kind!="mongodb"}`, "pool:slots_limit:sum", Count, "PoolSlots"},
-		{"queue", "queue_at_cap", []string{"queue"}, "queue:length:sum", "queue:capacity:max", Count, ""},
+		{
+			Name: "descriptors", Finding: "fd_limit", Subject: service, Unit: Count, Warn: "Descriptors", Growth: WithConnections, Configured: true,
+			Used: "service:fd_usage:ratio * service:fd_limit:max", Limit: "service:fd_limit:max",
+		},
+		{
+			Name: "tasks", Finding: "task_limit", Subject: service, Unit: Count, Growth: WithConnections, Configured: true,
+			Used: "service:tasks:max", Limit: "service:tasks_limit:min",
+		},
+		{
+			Name: "busiest thread", Finding: "hot_thread", Subject: service, Unit: Ratio, Growth: WithRequests,
+			Used: "service:busiest_thread_cpu:ratio", Limit: "service:busiest_thread_cpu:ratio * 0 + 1",
+		},
+		{
+			Name: "CPU quota", Finding: "cpu_throttled", Subject: service, Unit: Cores, Growth: WithRequests, Configured: true,
+			Used: "service:cpu_cores:rate", Limit: "service:cpu_quota_cores:min",
+		},
+		{
+			Name: "cores", Finding: "cpu_saturated", Subject: host, Unit: Cores, Growth: WithRequests, Configured: true,
+			Used: "host:cpu_usage:ratio * host:cpus:max", Limit: "host:cpus:max",
+		},
+		{
+			Name: "memory", Finding: "memory_pressure", Subject: service, Unit: Bytes, Configured: true,
+			Used: "service:memory_bytes:max", Limit: "service:memory_limit_bytes:min",
+		},
+		{
+			Name: "accept queue", Finding: "accept_queue_full", Subject: []string{"listener"}, Unit: Count, Configured: true,
+			Used: "listener:queue_length:max", Limit: "listener:queue_limit:max + 1",
+		},
+		{
+			Name: "worker_connections", Finding: "nginx_worker_connections", Subject: service, Unit: Count, Warn: "WorkerConnections", Growth: WithConnections, Configured: true,
+			Used: "nginx:connections:sum", Limit: "nginx:connections_limit:max",
+		},
+		{
+			Name: "ports", Finding: "port_exhaustion", Subject: []string{"peer"}, Unit: Count, Growth: WithRequests,
+			Used: "host:ephemeral_ports:max", Limit: "host:ephemeral_ports:max * 0 + on (host) group_left () host:ephemeral_ports_limit:min",
+		},
+		{
+			Name: "conntrack", Finding: "conntrack_full", Subject: host, Unit: Count, Growth: WithRequests, Configured: true,
+			Used: "host:conntrack_entries:max", Limit: "host:conntrack_limit:max",
+		},
+		{
+			Name: "workers", Finding: "worker_pool_exhausted", Subject: pool, Unit: Count, Warn: "Workers", Growth: WithRequests,
+			Used: `pool:slots_in_use:sum{kind=~` + workerKinds + `}`, Limit: "pool:slots_limit:sum",
+		},
+		{
+			Name: "pool slots", Finding: "pool_too_small", Subject: pool, Unit: Count, Warn: "PoolSlots", Growth: WithRequests,
+			Used: `pool:slots_in_use:sum{kind!~` + workerKinds + `, kind!="mongodb"}`, Limit: "pool:slots_limit:sum",
+		},
+		{
+			Name: "queue", Finding: "queue_at_cap", Subject: []string{"queue"}, Unit: Count, Configured: true,
+			Used: "queue:length:sum", Limit: "queue:capacity:max",
+		},
 		databaseSlotsResource(),
 	}
 }
 
 func databaseSlotsResource() Resource {
 	return Resource{
-		"database slots", "db_connection_limit", []string{"kind", "server", "database", "user"},
-		databaseSlots("database:slots_used:max", "pgbouncer:clients:max", "pool:slots_in_use:sum"),
-		databaseSlots("database:slots_limit:max", "pgbouncer:clients_limit:max", "pool:slots_limit:sum"), Count, "DatabaseSlots",
+		Name: "database slots", Finding: "db_connection_limit", Subject: []string{"kind", "server", "database", "user"},
+		Unit: Count, Warn: "DatabaseSlots", Growth: WithRequests, Configured: true,
+		Used:  databaseSlots("database:slots_used:max", "pgbouncer:clients:max", "pool:slots_in_use:sum"),
+		Limit: databaseSlots("database:slots_limit:max", "pgbouncer:clients_limit:max", "pool:slots_limit:sum"),
 	}
 }
 
@@ -82,10 +129,4 @@ func usageSignal(all []Resource) Signal {
 		ratios = append(ratios, setLabel(r.WithSubject(fmt.Sprintf("(%s) / (%s)", r.Used, r.Limit)), "resource", r.Name))
 	}
 	return Signal{UsageSignal, "Share in use of everything that has a limit.", "max by (host, service, resource, subject) (" + anyOf(ratios...) + ")"}
-}
-
-// Configured reports whether the limit is a setting of its own. Pools are
-// compared by their size, and the others here have no one owner to set them.
-func (r Resource) Configured() bool {
-	return !slices.Contains([]string{"hot_thread", "port_exhaustion", "pool_too_small", "worker_pool_exhausted"}, r.Finding)
 }

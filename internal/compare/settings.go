@@ -130,7 +130,7 @@ func (r reader) settings() []Setting {
 		}
 	}
 	for _, resource := range r.Catalog.Resources {
-		if !resource.Configured() {
+		if !resource.Configured {
 			continue
 		}
 		for _, series := range r.Series(resource.WithSubject(resource.Limit)) {
