@@ -56,6 +56,7 @@ func (r *Reader) isDatabase(peer netip.AddrPort, onThisHost bool) bool {
 	})
 }
 
-func (r *Reader) isDatabaseSocket(socketPath string) bool {
+func (r *Reader) isDatabaseSocket(address string) bool {
+	socketPath := strings.TrimPrefix(address, "unix:")
 	return slices.ContainsFunc(r.databases, func(d database) bool { return d.file == path.Base(socketPath) })
 }

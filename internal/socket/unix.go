@@ -53,7 +53,7 @@ func (c *round) unixDestination(server *address) uint32 {
 	if server.outbound == unknownEndpoint {
 		server.outbound = c.addEndpoint(endpoint{
 			role: Outbound, text: server.text,
-			reported: !strings.HasPrefix(server.text, "unix:@") && !server.owner.Self, database: c.isDatabaseSocket(server.name),
+			reported: !strings.HasPrefix(server.text, "unix:@") && !server.owner.Self, database: c.isDatabaseSocket(server.text),
 		})
 	}
 	return server.outbound

@@ -144,6 +144,15 @@ for size in (1, 2, 3, 3):
 	})
 }
 
+func TestClientOfADatabasesUnixSocketIsAService(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		pg := testbed.StartPostgres(t)
+		e := testbed.StartExporter(t, "--postgres.dsn="+pg.DSN("postgres", "postgres"))
+		testbed.Start(t, "psql", "-h", pg.Dir, "-p", pg.Port(), "-U", "postgres", "-c", "SELECT pg_sleep(600)")
+		awaitFigures(t, e, map[string]float64{"peer_connections service=psql peer=unix:" + pg.Dir + "/.s.PGSQL." + pg.Port(): 1})
+	})
+}
+
 func TestListenersAndPeersAreBounded(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		startSocketScript(t, "many.py", `
