@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/socket"
+	"github.com/pinchpoint/pinchpoint/internal/sockpath"
 )
 
 const unixScheme = "unix:"
@@ -42,8 +43,8 @@ func splitTCP(address string) (host string, port uint16, ok bool) {
 func FindListener(listeners []socket.Listener, address string) (best socket.Listener, found bool) {
 	host, port, isTCP := splitTCP(address)
 	for _, listener := range listeners {
-		if file, isUnix := strings.CutPrefix(listener.Address, unixScheme); isUnix {
-			if path.Clean(file) == path.Clean(address) {
+		if strings.HasPrefix(listener.Address, unixScheme) {
+			if sockpath.Same(listener.Address, address) {
 				return listener, true
 			}
 			continue

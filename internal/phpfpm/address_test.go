@@ -11,7 +11,7 @@ func TestAddressesFindTheirListeners(t *testing.T) {
 	for given, want := range map[string]string{
 		"9000": "[::]:9000", "*:9000": "[::]:9000", "127.0.0.1:9000": "[::]:9000", "tcp://LocalHost:9001\r\n": "127.0.0.2:9001",
 		"[::ffff:10.0.0.1]:9002": "10.0.0.1:9002", "unix:/run/a:1": "unix:/run//a:1", "UNIX:///run/a:1": "unix:/run//a:1", "/run/a:1": "unix:/run//a:1",
-		"10.9.9.9:9000": "", "127.0.0.1:9001": "", "9002": "", "unix:/run/b": "",
+		"/var/run/a:1": "unix:/run//a:1", "10.9.9.9:9000": "", "127.0.0.1:9001": "", "9002": "", "unix:/run/b": "",
 	} {
 		address, err := ParseAddress(given)
 		if got, _ := FindListener(listeners, address); err != nil || got.Address != want {

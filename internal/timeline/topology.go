@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/query"
+	"github.com/pinchpoint/pinchpoint/internal/sockpath"
 )
 
 // LoadService is the name of the load command's service.
@@ -75,7 +76,7 @@ func (t *Topology) Locate(labels map[string]string) Node {
 func (t *Topology) Resolve(host, address string) Node {
 	name, port, err := net.SplitHostPort(address)
 	if strings.HasPrefix(address, "unix:") || err != nil {
-		return t.only(Node{host, address}, func(l listener) bool { return l.Host == host && l.address == address })
+		return t.only(Node{host, address}, func(l listener) bool { return l.Host == host && sockpath.Same(l.address, address) })
 	}
 	ip, _ := netip.ParseAddr(name)
 	onPort := func(l listener) bool {

@@ -1,0 +1,19 @@
+// Package sockpath compares the paths of unix sockets as people write them.
+package sockpath
+
+import (
+	"path"
+	"strings"
+)
+
+// Same reports whether two paths, with or without "unix:", name one socket. It looks at no
+// file, since they may be another host's, and knows the one link that all have: /var/run to /run.
+func Same(a, b string) bool { return canonical(a) == canonical(b) }
+
+func canonical(address string) string {
+	file := path.Clean(strings.TrimPrefix(address, "unix:"))
+	if strings.HasPrefix(file, "/var/run/") {
+		return strings.TrimPrefix(file, "/var")
+	}
+	return file
+}
