@@ -46,6 +46,7 @@ type Counter struct {
 	readers []*reader
 	// current is how many of readers come from the latest SetUses; the rest are from the one before.
 	current int
+	folder  folder
 
 	lastAddress  []byte
 	lastUpstream *Upstream
@@ -81,6 +82,7 @@ func (c *Counter) SetUses(uses []Use) {
 		return slices.ContainsFunc(readers, func(r *reader) bool { return r.lead == old.lead && slices.Equal(r.fields, old.fields) })
 	})
 	c.readers, c.current = slices.Concat(readers, former[:min(len(former), maxFormer)]), len(readers)
+	c.folder.setReaders(readers)
 	c.lastUpstream = nil
 }
 
@@ -120,6 +122,7 @@ func ensure(layout *histogram.Layout, h **histogram.Histogram, wanted bool) {
 
 // Count takes whole lines, and keeps no reference to them.
 func (c *Counter) Count(block []byte) {
+	block = c.folder.fold(block)
 	firstMismatch := true
 	for line := range bytes.Lines(block) {
 		if line[len(line)-1] == '\n' {
@@ -183,7 +186,9 @@ func (c *Counter) Mismatch() string {
 
 // Examine is Mismatch for the last line of a block that is not to be counted.
 func (c *Counter) Examine(block []byte) string {
-	block = bytes.TrimRight(block, "\r\n")
+	last := folder{readers: c.folder.readers}
+	block = last.fold(block)
+	block = bytes.TrimRight(append(block, last.pending...), "\r\n")
 	if line := tidy(block[bytes.LastIndexByte(block, '\n')+1:]); len(line) == 0 || c.read(line) != nil {
 		return ""
 	}

@@ -121,6 +121,23 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestRecordOfSeveralLines(t *testing.T) {
+	c := counter(t, "{\n  \"status\": $status,\n\n  \"time\": $request_time\n}\n")
+	record := []string{"{", `  "status": 200,`, "", `  "time": 0.005`, "}", ""}
+	c.lines(record[3:]...).lines(record...).lines(record[:2]...).lines(record[2:]...)
+	c.expect(t, figures{"200": 2, "unknown": 2, "unknown ms": 10, "unparsed": 2})
+	if mismatch := c.Examine([]byte(strings.Join(record, "\n") + "\n")); mismatch != "" {
+		t.Error(mismatch)
+	}
+}
+
+func TestColonAfterTheAddressIsNotItsPort(t *testing.T) {
+	c := counter(t, `$upstream_addr:$upstream_response_time:$uri`).lines("10.0.0.1:81, [::1]:82, unix:/a.sock, backend:0.001, 0.001, 0.001, 0.001:/")
+	if got := slices.Sorted(maps.Keys(c.Upstreams)); !slices.Equal(got, []string{"10.0.0.1:81", "[::1]:82", "backend", "unix:/a.sock"}) {
+		t.Errorf("upstreams are %q", got)
+	}
+}
+
 func TestEscapeNoneMayHoldQuotes(t *testing.T) {
 	c := NewShared(nil).NewCounter()
 	c.SetUses([]Use{{Format: compile(t, `"$request" $status "$http_user_agent"`, true)}})
@@ -208,7 +225,7 @@ func TestLongestPrefixWins(t *testing.T) {
 }
 
 func TestBadInputIsRefused(t *testing.T) {
-	for _, format := range []string{"", "main", "$", "${status", "$status\n$request", strings.Repeat("$a ", maxFields+1)} {
+	for _, format := range []string{"", "main", "$", "${status", strings.Repeat("\n", maxFields+1) + "$status", strings.Repeat("$a ", maxFields+1)} {
 		if _, err := Compile(format, false); err == nil {
 			t.Errorf("format %.20q was accepted", format)
 		}

@@ -65,6 +65,8 @@ type Format struct {
 	fields []field
 	// raw is escape=none, where a value may hold a bare quote.
 	raw bool
+	// breaks counts the line breaks within a record.
+	breaks int
 	// listsRunOn is set when a list is followed by what also separates its items.
 	listsRunOn bool
 
@@ -76,11 +78,12 @@ type Format struct {
 // other two modes need no telling apart, since both escape every quote.
 func Compile(text string, raw bool) (*Format, error) {
 	text = strings.TrimRight(text, blanks)
-	if strings.Contains(text, "\n") {
-		return nil, errors.New("it spreads a request over several lines")
+	breaks := strings.Count(text, "\n")
+	if breaks > maxFields {
+		return nil, fmt.Errorf("it has more than %d line breaks", maxFields)
 	}
-	lead, rest := cutLiteral(text)
-	f := &Format{lead: newLiteral(lead), raw: raw}
+	lead, rest := cutLiteral(strings.ReplaceAll(text, "\n", foldedBreak))
+	f := &Format{lead: newLiteral(lead), raw: raw, breaks: breaks}
 	for rest != "" {
 		// Variables with nothing between them, as in $uri$is_args$args, are one field.
 		var names, after string

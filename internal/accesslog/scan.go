@@ -146,14 +146,33 @@ func mayBeInAddress(c byte) bool {
 
 // scanAddress reads ip:port, [ip]:port, unix:/path or the name of an upstream block.
 func scanAddress(line []byte, pos int, after *literal) int {
+	start := pos
 	if pos < len(line) && line[pos] == '[' {
 		pos += bytes.IndexByte(line[pos:min(pos+len("[ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255]"), len(line))], ']') + 1
 	}
 	stop, isPath := byte(after.head), hasAt(line, pos, "unix:")
+	if stop == ':' {
+		pos = pastOwnColon(line, start, pos)
+	}
 	for ; pos < len(line); pos++ {
 		if c := line[pos]; c <= '"' || c == ',' || c == '/' && !isPath || c == stop && (!mayBeInAddress(c) || after.isAt(line, pos)) {
 			break
 		}
+	}
+	return pos
+}
+
+// pastOwnColon steps over the colon that is part of an address, where the format has one after it too.
+func pastOwnColon(line []byte, start, pos int) int {
+	if hasAt(line, start, "unix:") {
+		return start + len("unix:")
+	}
+	end := pos
+	for end < len(line) && isNumeric(line[end]) {
+		end++
+	}
+	if end > start && hasAt(line, end, ":") {
+		return end + 1
 	}
 	return pos
 }
