@@ -3,6 +3,7 @@ package nginx
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -29,23 +30,25 @@ type master struct {
 	root    *trust.Root
 	launch  nginxconf.Launch
 	unknown error
+	// alone is set under `master_process off`, where a reload starts no worker.
+	alone bool
 	// listsChildren is unset on a kernel without CONFIG_PROC_CHILDREN.
 	listsChildren bool
 	// gone is never unset, since the PID may by then be another's.
 	gone bool
 }
 
-// candidates lists the processes that are called nginx while their parent is not.
+// candidates lists the processes that are called nginx, and not by their parent's name.
 // That leaves out workers, and a new binary's master while the old one, with the same logs, lives.
 func candidates(snapshot *service.Snapshot) []service.Process {
 	var found []service.Process
-	pids := map[int]bool{}
+	names := map[int]string{}
 	for _, p := range snapshot.Processes {
 		if strings.HasPrefix(p.Comm, "nginx") || p.Comm == "openresty" {
-			found, pids[p.PID] = append(found, p), true
+			found, names[p.PID] = append(found, p), p.Comm
 		}
 	}
-	return slices.DeleteFunc(found, func(p service.Process) bool { return pids[p.ParentPID] })
+	return slices.DeleteFunc(found, func(p service.Process) bool { return names[p.ParentPID] == p.Comm })
 }
 
 func serviceOf(snapshot *service.Snapshot, pid int) string {
@@ -60,11 +63,13 @@ func serviceOf(snapshot *service.Snapshot, pid int) string {
 // examine returns nil for a process that is no master, or is gone.
 func examine(procPath string, p service.Process) *master {
 	m := &master{Process: p, procDir: path.Join(procPath, strconv.Itoa(p.PID))}
-	title, _ := os.ReadFile(m.procDir + "/cmdline")
-	title, _, _ = bytes.Cut(title, []byte{0})
-	program, given, isMaster := nginxconf.ParseTitle(string(title))
-	if !isMaster {
-		return nil
+	command, _ := os.ReadFile(m.procDir + "/cmdline")
+	arguments := strings.Split(strings.TrimRight(string(command), "\x00"), "\x00")
+	program, given, titled := nginxconf.ParseTitle(arguments[0])
+	if !titled {
+		if program, given, m.alone = nginxconf.ParseArguments(arguments); !m.alone {
+			return nil
+		}
 	}
 	m.untrusted = trust.Check(procPath, p.PID)
 	if m.untrusted == nil {
@@ -78,10 +83,26 @@ func examine(procPath string, p service.Process) *master {
 	if errors.Is(m.untrusted, fs.ErrNotExist) || errors.Is(m.unknown, fs.ErrNotExist) {
 		return nil
 	}
+	if m.unknown == nil && titled && m.titleIsCut() {
+		m.unknown = errCutTitle
+	}
 	if m.unknown == nil {
 		m.launch, m.unknown = m.resolve(program, given)
 	}
 	return m
+}
+
+var errCutTitle = errors.New("it was started with too small an environment to hold its title, so the end of its command line is lost")
+
+// titleIsCut knows that nginx writes its title over its arguments and environment, and pads the rest.
+func (m *master) titleIsCut() bool {
+	environment, err := os.Open(m.procDir + "/environ")
+	if err != nil {
+		return false
+	}
+	defer environment.Close()
+	_, err = io.CopyN(io.Discard, environment, int64(len(nginxconf.TitlePrefix)))
+	return errors.Is(err, io.EOF)
 }
 
 func (m *master) resolve(program string, given nginxconf.Launch) (nginxconf.Launch, error) {

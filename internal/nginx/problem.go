@@ -93,11 +93,15 @@ func unreadableConfig(subject string, err error, named bool) Problem {
 }
 
 func unknownLaunch(m *master) Problem {
-	return Problem{
+	p := Problem{
 		Reading: readingConfig, Subject: m.service,
 		Cause: fmt.Sprintf("cannot tell which config the master with PID %d runs: %v", m.PID, m.unknown),
-		Fix:   "grant CAP_SYS_PTRACE, or name the config: --nginx.config=PATH",
+		Fix:   "name the config: --nginx.config=PATH",
 	}
+	if errors.Is(m.unknown, fs.ErrPermission) {
+		p.Fix = "grant CAP_SYS_PTRACE, or " + p.Fix
+	}
+	return p
 }
 
 func badFormat(entry nginxconf.AccessLog, err error) Problem {

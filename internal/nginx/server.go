@@ -96,9 +96,9 @@ func (s *server) reloaded(children []int) bool {
 }
 
 // edited reports whether the files have changed, where that is all there is to
-// go by: with no master in sight, or with files that could not be read.
+// go by: with no master in sight or no workers, or with files that could not be read.
 func (s *server) edited() bool {
-	return (s.master == nil || s.err != nil || len(s.config.Unread) > 0) && !slices.Equal(s.stamps, s.stampSources())
+	return (s.master == nil || s.master.alone && len(s.children) == 0 || s.err != nil || len(s.config.Unread) > 0) && !slices.Equal(s.stamps, s.stampSources())
 }
 
 type stamp struct {

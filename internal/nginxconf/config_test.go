@@ -232,6 +232,11 @@ func TestLaunch(t *testing.T) {
 	if _, _, isMaster := ParseTitle("nginx: worker process"); isMaster {
 		t.Error("a worker is taken for a master")
 	}
+	for command, want := range map[string]bool{"/usr/sbin/nginx -c x": true, "nginx -qt": false, "nginx -s reload": false, "nginx-exporter -c x": false} {
+		if _, _, serves := ParseArguments(strings.Fields(command)); serves != want {
+			t.Errorf("%q: serves is %v", command, serves)
+		}
+	}
 	if _, err := ReadBuiltIns(strings.NewReader("#!/bin/sh")); err == nil {
 		t.Error("a script is taken for nginx")
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,9 +20,22 @@ type Launch struct {
 	AccessLog string
 }
 
+// TitlePrefix is what a master puts before its command line.
+const TitlePrefix = "nginx: master process "
+
+// ParseArguments reads the command line of an nginx that has set no title, as under
+// `master_process off`. One that only tests a config or sends a signal does not serve.
+func ParseArguments(arguments []string) (program string, launch Launch, serves bool) {
+	isNginx := slices.Contains([]string{"nginx", "nginx-debug", "openresty"}, path.Base(arguments[0]))
+	if !isNginx || slices.ContainsFunc(arguments, regexp.MustCompile(`^-q*[tTsvVh?]`).MatchString) {
+		return "", Launch{}, false
+	}
+	return ParseTitle(TitlePrefix + strings.Join(arguments, " "))
+}
+
 // ParseTitle reads a master's title: "nginx: master process /usr/sbin/nginx -c /etc/x.conf".
 func ParseTitle(title string) (program string, launch Launch, isMaster bool) {
-	command, isMaster := strings.CutPrefix(strings.TrimRight(title, "\x00 "), "nginx: master process ")
+	command, isMaster := strings.CutPrefix(strings.TrimRight(title, "\x00 "), TitlePrefix)
 	if !isMaster {
 		return "", Launch{}, false
 	}

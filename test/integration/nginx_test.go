@@ -344,6 +344,42 @@ func TestNginxOfAnotherUserNeedsTheFlag(t *testing.T) {
 	})
 }
 
+func TestNginxHoweverItIsStarted(t *testing.T) {
+	for name, script := range map[string]string{
+		"daemonized with relative paths":  `nginx -p . -c site.conf -g 'pid pid;'`,
+		"without a master":                `nginx -p "$PWD" -c site.conf -g 'pid pid; daemon off; master_process off;'`,
+		"by a parent with a similar name": `ln -s /bin/sh nginx-start && ./nginx-start -c 'nginx -p . -c site.conf -g "pid pid; daemon off;"; true'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			testbed.Isolate(t, func(t *testing.T) {
+				dir := testbed.TempDir(t)
+				testbed.WriteFile(t, dir, "site.conf", nginxSite("access_log a.log;"))
+				testbed.Start(t, "env", "-C", dir, "sh", "-c", script)
+				testbed.AwaitListener(t, "127.0.0.1:8080")
+				e := testbed.StartExporter(t)
+				nginxGet(t, 3, "/")
+				nginxAwait(t, e, func(s testbed.Scrape) []error {
+					return []error{s.Equals(3, nginxRequests, "service=nginx", "log="+dir+"/a.log")}
+				})
+			})
+		})
+	}
+}
+
+func TestNginxWithACutTitleIsNotGivenTheStockConfig(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		dir := testbed.TempDir(t)
+		config := testbed.WriteFile(t, dir, "site.conf", "daemon off; pid "+dir+"/pid; events {} http { access_log off; server { listen 127.0.0.1:8080; } }")
+		testbed.Start(t, "env", "-i", "/usr/sbin/nginx", "-c", config)
+		testbed.Eventually(t, func() error {
+			if output, _ := nginxCheck(t, nil); !strings.Contains(output, "too small an environment") || strings.Contains(output, "/etc/nginx") {
+				return errors.New(output)
+			}
+			return nil
+		})
+	})
+}
+
 func TestNginxInAnotherMountNamespace(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		dir := testbed.TempDir(t)
