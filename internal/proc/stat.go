@@ -10,8 +10,10 @@ import (
 // TicksPerSecond is USER_HZ, which is 100 on amd64 and arm64 whatever the kernel's HZ.
 const TicksPerSecond = 100
 
-// flagKernelThread is PF_KTHREAD.
-const flagKernelThread = 0x00200000
+const (
+	flagForkedOnly   = 0x00000040 // PF_FORKNOEXEC
+	flagKernelThread = 0x00200000 // PF_KTHREAD
+)
 
 var errMalformedStat = errors.New("malformed stat file")
 
@@ -38,6 +40,9 @@ type Usage struct {
 
 // KernelThread reports whether the process is one of the kernel's own.
 func (s *Stat) KernelThread() bool { return s.Flags&flagKernelThread != 0 }
+
+// ForkedOnly reports whether the process still runs its parent's program, as a prefork worker does.
+func (s *Stat) ForkedOnly() bool { return s.Flags&flagForkedOnly != 0 }
 
 // ParseStat parses a stat file without allocating.
 func ParseStat(text []byte) (Stat, error) {

@@ -44,6 +44,7 @@ type holdings struct {
 	listeners map[*listener]bool
 	depth     depth
 	mayOwn    bool
+	denied    bool
 }
 
 func (d *Discoverer) newSearch(among map[uint32]*listener, candidate func(*process) bool) *search {
@@ -147,6 +148,13 @@ func (s *search) settle(l *listener, p *process, to depth) {
 			top = ancestor
 		}
 	}
+	delete(s.wanted, l)
+	delete(s.pending, l)
+	// Without privilege we can look into the workers that run as our user, but not into their master.
+	if master := top.parent; master != nil && top.forkedOnly && master.Comm == top.Comm && master.UID != top.UID && s.holdingsOf(master, to).denied {
+		l.holders = []*process{master}
+		return
+	}
 	// Workers that have lost their master are each the highest.
 	if s.siblings[top] == nil {
 		for _, other := range s.table.living {
@@ -160,8 +168,6 @@ func (s *search) settle(l *listener, p *process, to depth) {
 			l.holders = append(l.holders, sibling)
 		}
 	}
-	delete(s.wanted, l)
-	delete(s.pending, l)
 }
 
 func (s *search) holdingsOf(p *process, to depth) *holdings {
@@ -175,7 +181,7 @@ func (s *search) holdingsOf(p *process, to depth) *holdings {
 	}
 	s.held[p] = held
 	if err := s.readHoldings(p, to, held); errors.Is(err, fs.ErrPermission) {
-		s.denied = true
+		s.denied, held.denied = true, true
 	} else if procdir.OwnFault(err) {
 		s.err = err
 	}

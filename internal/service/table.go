@@ -35,7 +35,8 @@ type process struct {
 	listed, read, examined uint64
 	due                    time.Duration
 	// ignored is set for kernel threads, zombies and what hidepid=1 hides.
-	ignored bool
+	ignored    bool
+	forkedOnly bool
 	// renewed is the last scan in which it was new, or had a new name or a new match with --process.
 	renewed uint64
 
@@ -164,6 +165,7 @@ func (t *table) read(pid int, now time.Duration) (*process, error) {
 		p.network = 0
 	}
 	p.Process, p.ignored, p.read, p.commandKnown = current, ignored, t.scan, false
+	p.forkedOnly = stat.ForkedOnly()
 	if now >= p.due {
 		// The PID spreads out the processes that started together.
 		p.due = now + min(age, longestUnread)*time.Duration(32+pid%32)/64

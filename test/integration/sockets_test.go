@@ -239,6 +239,18 @@ func TestSocketsWithoutPrivilege(t *testing.T) {
 	})
 }
 
+func TestReloadIsNoRestartToTheWorkersUser(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		const config = `user nobody nogroup; worker_processes 2; events {} http { access_log off; server { listen 127.0.0.1:8080; } }`
+		n := testbed.StartNginx(t, config)
+		e := testbed.StartExporterBehind(t, asOrdinaryUser("65534"))
+		want := map[string]float64{"service_processes service=nginx": 3, "service_restarts_total service=nginx": 0}
+		awaitFigures(t, e, want)
+		n.Reload(t, config)
+		awaitFigures(t, e, want)
+	})
+}
+
 func TestHiddenProcessesAreNotDeclaredDown(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		startSocketScript(t, "api.py", `s = socket.create_server(("127.0.0.1", 9000))`)
