@@ -14,20 +14,13 @@ const (
 	workerTitle = "php-fpm: pool "
 )
 
-type identity struct {
-	pid        int
-	startTicks uint64
-}
-
-func identify(p service.Process) identity { return identity{p.PID, p.StartTicks} }
-
 // Finder follows masters from one scrape to the next. It is not safe for concurrent use.
 type Finder struct {
 	procPath string
 	titles   *service.Titles
-	masters  map[identity]*Master
+	masters  map[service.ID]*Master
 	// poolOf spares reading each worker's title again.
-	poolOf map[identity]string
+	poolOf map[service.ID]string
 }
 
 // NewFinder returns a Finder that reads the procfs at procPath.
@@ -48,21 +41,21 @@ func (f *Finder) Masters(processes []service.Process) []*Master {
 		return cmp.Or(cmp.Compare(a.StartTicks, b.StartTicks), cmp.Compare(a.PID, b.PID))
 	})
 	var found []*Master
-	masters, byPID := map[identity]*Master{}, map[int]*Master{}
+	masters, byPID := map[service.ID]*Master{}, map[int]*Master{}
 	for _, p := range candidates {
 		if byPID[p.ParentPID] != nil {
 			continue
 		}
 		if m := f.master(p); m != nil {
 			m.workers = map[string][]service.Process{}
-			masters[identify(p)], byPID[p.PID], found = m, m, append(found, m)
+			masters[p.ID()], byPID[p.PID], found = m, m, append(found, m)
 		}
 	}
-	poolOf := make(map[identity]string, len(candidates))
+	poolOf := make(map[service.ID]string, len(candidates))
 	for _, p := range candidates {
 		if parent := byPID[p.ParentPID]; parent != nil {
 			if pool, ok := f.pool(p); ok {
-				poolOf[identify(p)], parent.workers[pool] = pool, append(parent.workers[pool], p)
+				poolOf[p.ID()], parent.workers[pool] = pool, append(parent.workers[pool], p)
 			}
 		}
 	}
@@ -71,14 +64,14 @@ func (f *Finder) Masters(processes []service.Process) []*Master {
 }
 
 func (f *Finder) pool(p service.Process) (name string, ok bool) {
-	if name, ok := f.poolOf[identify(p)]; ok {
+	if name, ok := f.poolOf[p.ID()]; ok {
 		return name, true
 	}
 	return strings.CutPrefix(f.titles.Of(p), workerTitle)
 }
 
 func (f *Finder) master(p service.Process) *Master {
-	if m := f.masters[identify(p)]; m != nil {
+	if m := f.masters[p.ID()]; m != nil {
 		return m
 	}
 	rest, ok := strings.CutPrefix(f.titles.Of(p), masterTitle)

@@ -46,7 +46,7 @@ type loadedConfig struct {
 	counted map[*Settings]bool
 	// scoreboard and workers tell this load from the next.
 	scoreboard uint64
-	workers    map[identity]bool
+	workers    map[service.ID]bool
 }
 
 // Trusted returns nil if the master's config may be read without the user's say.
@@ -64,7 +64,7 @@ func (m *Master) Pools() ([]Pool, error) {
 	clear(m.loaded.workers)
 	for _, workers := range m.workers {
 		for _, worker := range workers {
-			m.loaded.workers[identify(worker)] = true
+			m.loaded.workers[worker.ID()] = true
 		}
 	}
 	var pools []Pool
@@ -88,7 +88,7 @@ func (m *Master) Pools() ([]Pool, error) {
 // ends every worker and makes a new scoreboard.
 func (m *Master) reloaded() bool {
 	for _, workers := range m.workers {
-		if slices.ContainsFunc(workers, func(p service.Process) bool { return m.loaded.workers[identify(p)] }) {
+		if slices.ContainsFunc(workers, func(p service.Process) bool { return m.loaded.workers[p.ID()] }) {
 			return false
 		}
 	}
@@ -116,7 +116,7 @@ func (m *Master) load() error {
 	if err != nil {
 		return err
 	}
-	loaded := &loadedConfig{scoreboard: m.scoreboard(), workers: map[identity]bool{}, edited: map[*Settings]bool{}, counted: map[*Settings]bool{}}
+	loaded := &loadedConfig{scoreboard: m.scoreboard(), workers: map[service.ID]bool{}, edited: map[*Settings]bool{}, counted: map[*Settings]bool{}}
 	workingDir, _ := os.Readlink(filepath.Join(m.procPath, strconv.Itoa(m.PID), "cwd"))
 	if loaded.pools, err = readConfig(root, m.ConfigPath, cmp.Or(workingDir, "/")); err != nil {
 		return err

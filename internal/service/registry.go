@@ -96,7 +96,7 @@ func (s *record) conclude(now time.Duration) bool {
 	}
 	// An oldest member that was there before is a worker or a new master that has taken over.
 	root := s.members[0]
-	wasMember := func(p Process) bool { return p.PID == root.PID && p.StartTicks == root.StartTicks }
+	wasMember := func(p Process) bool { return p.ID() == root.ID() }
 	if s.root != nil && root != s.root && root.StartTicks >= s.root.StartTicks && !reserved(s.name) && !slices.ContainsFunc(s.previous, wasMember) {
 		s.restarts++
 	}

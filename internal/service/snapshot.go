@@ -7,7 +7,7 @@ const LoadName = "load"
 // UnknownName stands in for the service of a listener whose owner cannot be seen.
 const UnknownName = "unknown"
 
-// Process identifies a process. A PID alone does not, since PIDs are reused.
+// Process is a process as it was last read.
 type Process struct {
 	PID, ParentPID int
 	// StartTicks is the start time in clock ticks since boot.
@@ -16,6 +16,16 @@ type Process struct {
 	UID  uint32
 	Comm string
 }
+
+// ID identifies a process, which a PID alone does not, since PIDs are reused.
+// It stays the same through changes of name, user and parent.
+type ID struct {
+	PID        int
+	StartTicks uint64
+}
+
+// ID returns what tells the process from any other, past or present.
+func (p Process) ID() ID { return ID{p.PID, p.StartTicks} }
 
 // Service is a group of processes under a name that survives a restart.
 type Service struct {

@@ -35,7 +35,7 @@ func (h *hunt) searchDatabaseClients(ctx context.Context) error {
 		if len(wanted) == 0 || ctx.Err() != nil || !lasting && len(h.holders) >= watched+newestClients {
 			break
 		}
-		if held := h.owners.byProcess[keyOf(p)]; users[p.UID] && (held == nil || held.round != h.rounds) {
+		if held := h.owners.byProcess[p.ID()]; users[p.UID] && (held == nil || held.round != h.rounds) {
 			if _, err := h.update(h.enlist(p, ""), lasting); err != nil {
 				return err
 			}
@@ -62,7 +62,7 @@ func (h *hunt) adoptClients(ctx context.Context, watched int) error {
 	h.snapshot = snapshot
 	for _, s := range snapshot.Services {
 		for _, member := range s.Members {
-			if held := h.owners.byProcess[keyOf(member)]; held != nil {
+			if held := h.owners.byProcess[member.ID()]; held != nil {
 				held.service = s.Name
 			}
 		}

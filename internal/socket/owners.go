@@ -19,18 +19,10 @@ const (
 	holderMemory = 16
 )
 
-// processKey survives a change of name, user or parent.
-type processKey struct {
-	pid   int
-	start uint64
-}
-
-func keyOf(p service.Process) processKey { return processKey{p.PID, p.StartTicks} }
-
 // owners is what is kept between censuses to tell whose each outbound socket is.
 // An inbound socket needs none of this: it is its listener's.
 type owners struct {
-	byProcess map[processKey]*holder
+	byProcess map[service.ID]*holder
 	// The sweep goes round the holders for as long as some socket is unexplained.
 	sweepAt, sweepLeft, sweepSpent int
 }
@@ -64,7 +56,7 @@ func (c *round) findOwners(ctx context.Context) error {
 			c.carried[number] = c.before(c.index.entries[number].inode).searchedAgain()
 		}
 	}
-	maps.DeleteFunc(c.owners.byProcess, func(_ processKey, held *holder) bool { return c.rounds-held.round > holderMemory })
+	maps.DeleteFunc(c.owners.byProcess, func(_ service.ID, held *holder) bool { return c.rounds-held.round > holderMemory })
 	return nil
 }
 
@@ -94,10 +86,10 @@ func (h *hunt) searchServices(ctx context.Context) error {
 
 // enlist adds a process to this census, with the sockets that it is known to hold.
 func (h *hunt) enlist(p service.Process, serviceName string) *holder {
-	held := h.owners.byProcess[keyOf(p)]
+	held := h.owners.byProcess[p.ID()]
 	if held == nil {
 		held = &holder{process: p, self: p.PID == os.Getpid(), path: procdir.Descriptors(h.ProcPath, p.PID)}
-		h.owners.byProcess[keyOf(p)] = held
+		h.owners.byProcess[p.ID()] = held
 	}
 	h.holders = append(h.holders, held)
 	held.round, held.number, held.service = h.rounds, uint32(len(h.holders)), serviceName

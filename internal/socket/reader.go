@@ -99,7 +99,7 @@ func NewReader(config Config) *Reader {
 		Config:    config,
 		databases: parseDatabases(config.Databases),
 		addresses: map[string]*address{},
-		owners:    owners{byProcess: map[processKey]*holder{}},
+		owners:    owners{byProcess: map[service.ID]*holder{}},
 	}
 }
 

@@ -346,7 +346,7 @@ func TestOneNewConnectionCostsAFewReads(t *testing.T) {
 	}
 	b.read(s)
 	b.dial(s)
-	held := b.owners.byProcess[processKey{pid: os.Getpid()}]
+	held := b.owners.byProcess[service.ID{PID: os.Getpid()}]
 	before := len(held.slots)
 	if cost, err := held.update(false); err != nil || len(held.slots) <= before || cost > 2*probeBeyond {
 		t.Errorf("found %d descriptors in %d calls: %v", len(held.slots)-before, cost, err)
@@ -364,7 +364,7 @@ func TestNewDescriptorsAreFoundWithoutACount(t *testing.T) {
 		}
 		b.read(s)
 		inode := uint32(b.inode(b.dial(s)))
-		u := update{holder: b.owners.byProcess[processKey{pid: os.Getpid()}]}
+		u := update{holder: b.owners.byProcess[service.ID{PID: os.Getpid()}]}
 		u.dir, u.err = procdir.Open(u.path)
 		b.must(u.err)
 		u.run(0, false)

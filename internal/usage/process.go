@@ -7,15 +7,10 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/service"
 )
 
-type identity struct {
-	pid        int
-	startTicks uint64
-}
-
 // process is what is remembered of a member, or of an outsider: a process that
 // is in no service, but whose usage a member may inherit by reaping it.
 type process struct {
-	identity
+	service.ID
 	parentPID int
 	// account is nil for an outsider.
 	account *account
@@ -44,21 +39,21 @@ type process struct {
 }
 
 func (t *Tracker) track(member service.Process) *process {
-	id := identity{member.PID, member.StartTicks}
+	id := member.ID()
 	p := t.processes[id]
 	if p == nil {
 		p = &process{
-			identity: id, parentPID: member.ParentPID,
-			stat: t.fs.File(t.fs.Path(id.pid, "stat")), descriptors: t.fs.Descriptors(id.pid),
+			ID: id, parentPID: member.ParentPID,
+			stat: t.fs.File(t.fs.Path(id.PID, "stat")), descriptors: t.fs.Descriptors(id.PID),
 		}
-		t.processes[id], t.byPID[id.pid] = p, p
+		t.processes[id], t.byPID[id.PID] = p, p
 	}
 	p.round = t.round
 	return p
 }
 
 // newborn reports whether p started since the previous round.
-func (t *Tracker) newborn(p *process) bool { return t.round > 1 && p.startTicks >= t.newestStart }
+func (t *Tracker) newborn(p *process) bool { return t.round > 1 && p.StartTicks >= t.newestStart }
 
 // readStat adds what p has used since the last round to its account. At first
 // sight that is all or nothing, as countPast says.
@@ -98,7 +93,7 @@ func (t *Tracker) currentStat(p *process) (proc.Stat, error) {
 	}
 	stat, err := proc.ParseStat(text)
 	// State X is that of a process whose parent is just now inheriting its usage.
-	if err == nil && (stat.StartTicks != p.startTicks || stat.State == 'X') {
+	if err == nil && (stat.StartTicks != p.StartTicks || stat.State == 'X') {
 		err = unix.ESRCH
 	}
 	return stat, err

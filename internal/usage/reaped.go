@@ -16,7 +16,7 @@ func (t *Tracker) readOutsiders(snapshot *service.Snapshot) {
 	newest := t.newestStart
 	for _, candidate := range snapshot.Processes {
 		newest = max(newest, candidate.StartTicks)
-		if t.processes[identity{candidate.PID, candidate.StartTicks}] != nil {
+		if t.processes[candidate.ID()] != nil {
 			continue
 		}
 		if parent := t.byPID[candidate.ParentPID]; parent != nil && parent.account != nil {
@@ -54,8 +54,8 @@ func (t *Tracker) settleReaped() {
 			p.dropDetail()
 			p.stat.Close()
 			delete(t.processes, id)
-			if t.byPID[id.pid] == p {
-				delete(t.byPID, id.pid)
+			if t.byPID[id.PID] == p {
+				delete(t.byPID, id.PID)
 			}
 			continue
 		}

@@ -52,10 +52,10 @@ func (t *Tracker) readThreads(p *process, count int, countPast bool, views []Thr
 }
 
 func (t *Tracker) addThreads(p *process, count int, countPast bool) error {
-	tids := []int{p.pid}
+	tids := []int{p.PID}
 	if count > 1 {
 		tids = tids[:0]
-		if err := proc.EachNumber(t.fs.Path(p.pid, "task"), func(tid int) { tids = append(tids, tid) }); err != nil {
+		if err := proc.EachNumber(t.fs.Path(p.PID, "task"), func(tid int) { tids = append(tids, tid) }); err != nil {
 			return err
 		}
 	}
@@ -68,7 +68,7 @@ func (t *Tracker) addThreads(p *process, count int, countPast bool) error {
 		if known[tid] {
 			continue
 		}
-		th := &thread{tid: tid, schedstat: t.fs.File(t.fs.ThreadPath(p.pid, tid, "schedstat"))}
+		th := &thread{tid: tid, schedstat: t.fs.File(t.fs.ThreadPath(p.PID, tid, "schedstat"))}
 		if t.schedstatErr == nil {
 			if err := t.readThread(th, countPast); err != nil {
 				note(&failure, err)

@@ -27,7 +27,7 @@ type Tracker struct {
 	round     uint64
 	last      time.Time
 	window    window
-	processes map[identity]*process
+	processes map[service.ID]*process
 	byPID     map[int]*process
 	accounts  map[string]*account
 	// newestStart is the latest start time in the previous snapshot.
@@ -55,7 +55,7 @@ type account struct {
 func NewTracker(fs *proc.FS) *Tracker {
 	return &Tracker{
 		fs: fs, buf: make([]byte, 4096), schedstatErr: fs.CheckSchedstat(),
-		processes: map[identity]*process{}, byPID: map[int]*process{}, accounts: map[string]*account{},
+		processes: map[service.ID]*process{}, byPID: map[int]*process{}, accounts: map[string]*account{},
 	}
 }
 
@@ -131,7 +131,7 @@ func (t *Tracker) readService(s *service.Service, now time.Time) Service {
 	}
 	a.threadCount = len(threads)
 	if len(live) > 0 {
-		out.AllowedCPUs = t.fs.AllowedCPUs(live[0].pid)
+		out.AllowedCPUs = t.fs.AllowedCPUs(live[0].PID)
 	}
 	t.followBusiest(a, live, now.Sub(t.last))
 	feature(live, out.Processes)
