@@ -72,14 +72,9 @@ func (e *exporter) health(t *testing.T) error {
 		values[sample.Metric.Fingerprint()] = sample.Value
 	}
 	var errs []error
-	for _, name := range []string{
-		"scrape_collector_success", "service_processes", "service_threads", "service_open_fds", "listener_queue_limit",
-		"pool_slots_limit", "postgres_connection_limit", "nginx_workers", "nginx_log_in_totals",
-	} {
-		for _, sample := range e.healthy.Select("pinchpoint_" + name) {
-			if values[sample.Metric.Fingerprint()] == 0 {
-				errs = append(errs, fmt.Errorf("%v is missing or 0", sample.Metric))
-			}
+	for _, sample := range slices.Concat(vitalSigns(e.healthy), e.healthy.Select("pinchpoint_scrape_collector_success")) {
+		if values[sample.Metric.Fingerprint()] == 0 {
+			errs = append(errs, fmt.Errorf("%v is missing or 0", sample.Metric))
 		}
 	}
 	for _, name := range []string{"pinchpoint_unreadable", "pinchpoint_service_processes"} {
@@ -92,39 +87,15 @@ func (e *exporter) health(t *testing.T) error {
 	return errors.Join(errs...)
 }
 
-// footprint is a scrape taken in quiet, just after the garbage is collected.
-func (e *exporter) footprint(t *testing.T) testbed.Scrape {
-	e.inUse.Lock()
-	defer e.inUse.Unlock()
-	for range 2 { // the second empties the pools
-		testbed.Get(t, e.url("/debug/pprof/heap?gc=1"))
+// vitalSigns are the gauges that are above 0 while the servers run.
+func vitalSigns(s testbed.Scrape) (signs model.Vector) {
+	for _, name := range []string{
+		"service_processes", "service_threads", "service_open_fds", "listener_queue_limit",
+		"pool_slots_limit", "postgres_connection_limit", "nginx_workers", "nginx_log_in_totals",
+	} {
+		signs = append(signs, s.Select("pinchpoint_"+name)...)
 	}
-	return e.Scrape(t)
-}
-
-// checkFlat allows less than would come of leaking once in each fault.
-func (e *exporter) checkFlat(t *testing.T, before testbed.Scrape) {
-	const mebibyte = 1 << 20
-	allowed := map[string]float64{
-		"go_goroutines": 4, "process_open_fds": 8, "go_memstats_heap_alloc_bytes": 2 * mebibyte,
-		"process_resident_memory_bytes": before.Sum("process_resident_memory_bytes") / 2, // the race detector keeps what it has touched
-	}
-	var after testbed.Scrape
-	testbed.Eventually(t, func() error {
-		time.Sleep(time.Second)
-		after = e.footprint(t)
-		var errs []error
-		for name, growth := range allowed {
-			if now := after.Sum(name); now == 0 || now > before.Sum(name)+growth {
-				errs = append(errs, fmt.Errorf("%s went from %.0f to %.0f", name, before.Sum(name), now))
-			}
-		}
-		return errors.Join(errs...)
-	})
-	for name := range allowed {
-		t.Logf("%s: %.0f before, %.0f after", name, before.Sum(name), after.Sum(name))
-	}
-	t.Logf("the exporter took %.0f s of CPU and logged %d lines", after.Sum("process_cpu_seconds_total"), strings.Count(e.Output(), "\n"))
+	return signs
 }
 
 func (e *exporter) stop(t *testing.T) {

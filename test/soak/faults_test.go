@@ -84,19 +84,42 @@ func hostFaults() []fault {
 		{"copy and truncate the logs", func(t *testing.T, s *soak) { s.logs.copyTruncate(t) }},
 		{"truncate the logs", func(t *testing.T, s *soak) { s.logs.truncate(t, s.exporter) }},
 		{"reload nginx", func(_ *testing.T, s *soak) { s.nginx.Signal(syscall.SIGHUP) }},
-		{"no descriptors, while the logs are renamed", func(t *testing.T, s *soak) {
-			defer limitDescriptors(t, s.exporter.PID, 0)()
-			s.logs.rename(t)
-			time.Sleep(outage)
-		}},
-		{"few descriptors, while nginx reloads", func(t *testing.T, s *soak) {
-			defer limitDescriptors(t, s.exporter.PID, uint64(s.exporter.Scrape(t).Sum("process_open_fds")))()
-			s.nginx.Signal(syscall.SIGHUP)
-			time.Sleep(outage)
-		}},
+		{"no descriptors, while the logs are renamed", withoutDescriptors},
+		{"ever fewer descriptors, while nginx reloads", withFewDescriptors},
 		{"a storm of short-lived processes", stormOfProcesses},
 		{"scrapers that hang up", hangUpScrapes},
 		{"a full disk under a recording", fillDisk},
+	}
+}
+
+// withoutDescriptors expects answers on the connections that are open. A new one has to wait.
+func withoutDescriptors(t *testing.T, s *soak) {
+	logged := len(s.exporter.Output())
+	defer limitDescriptors(t, s.exporter.PID, 0)()
+	s.logs.rename(t)
+	testbed.AwaitListener(t, s.exporter.Address)
+	time.Sleep(outage)
+	for line := range strings.Lines(s.exporter.Output()[logged:]) {
+		if strings.Contains(line, "collector=") && strings.Contains(line, syscall.EMFILE.Error()) && !strings.Contains(line, "LimitNOFILE") {
+			t.Errorf("the fix does not fit the cause: %s", line)
+		}
+	}
+}
+
+// withFewDescriptors passes through the limits at which some files open and others do not.
+func withFewDescriptors(t *testing.T, s *soak) {
+	defer limitDescriptors(t, s.exporter.PID, 512)()
+	for limit := uint64(64); limit > 24; limit-- {
+		limitDescriptors(t, s.exporter.PID, limit)
+		if limit%16 == 0 {
+			s.nginx.Signal(syscall.SIGHUP)
+		}
+		time.Sleep(50 * time.Millisecond)
+		for _, sample := range vitalSigns(s.exporter.Scrape(t)) {
+			if sample.Value == 0 {
+				t.Errorf("with %d descriptors, what could not be read is shown as 0: %v", limit, sample.Metric)
+			}
+		}
 	}
 }
 

@@ -14,7 +14,10 @@ import (
 	"github.com/pinchpoint/pinchpoint/test/testbed"
 )
 
-const durationVariable = "PINCHPOINT_SOAK_DURATION"
+const (
+	durationVariable = "PINCHPOINT_SOAK_DURATION"
+	restartsMetric   = "pinchpoint_service_restarts_total"
+)
 
 func TestMain(m *testing.M) { os.Exit(testbed.MainWithRaceDetector(m)) }
 
@@ -65,9 +68,14 @@ func TestSoak(t *testing.T) {
 func (s *soak) suffer(t *testing.T, f fault) {
 	began, logged := time.Now(), len(s.exporter.Output())
 	t.Logf("%s %s", began.Format(time.TimeOnly), f.name)
+	restarts := s.exporter.Scrape(t).Sum(restartsMetric)
+	pids := s.pids()
 	f.cause(t, s)
 	testbed.Eventually(t, func() error { return s.exporter.health(t) })
 	s.logs.checkCounted(t, s.exporter)
+	if now := s.exporter.Scrape(t).Sum(restartsMetric); (now == restarts) != slices.Equal(pids, s.pids()) {
+		t.Errorf("restarts went from %v to %v, and the servers' PIDs from %v to %v", restarts, now, pids, s.pids())
+	}
 	log := s.exporter.Output()[logged:]
 	_, _ = io.WriteString(t.Output(), log)
 	checkNoFlood(t, log, time.Since(began))

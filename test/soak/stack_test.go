@@ -94,6 +94,13 @@ func nginxConfig(page string) string {
 	}`
 }
 
+func (s *stack) pids() (pids []int) {
+	for _, one := range s.servers {
+		pids = append(pids, one.PID)
+	}
+	return pids
+}
+
 // revive starts a server that has ended. Like a service manager it tries
 // again, since the children of a killed one hold its port or memory for a moment.
 func (s server) revive(t *testing.T) {
