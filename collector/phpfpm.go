@@ -111,6 +111,8 @@ func (s *phpScrape) poolsOf(master *phpfpm.Master) (found []*phpPool) {
 	if err := master.Trusted(); err != nil && !slices.ContainsFunc(master.Listeners(s.census), s.isNamed) {
 		if errors.Is(err, trust.ErrUntrusted) { // no subject, since anyone could make up any number of them
 			s.sink.Missing(Gap{Reading: "untrusted_master", Cause: err.Error(), Fix: "if it is a PHP-FPM of yours, name one of its pools with --phpfpm.address"})
+		} else if !proc.Gone(err) {
+			s.sink.Missing(procGap("master", "", err))
 		}
 		return nil
 	}

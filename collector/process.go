@@ -8,8 +8,6 @@ import (
 	"os"
 	"strconv"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/pinchpoint/pinchpoint/internal/fresh"
 	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/usage"
@@ -151,8 +149,6 @@ func procGap(reading, service string, err error) Gap {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		gap.Fix = grantProcAccess
-	case errors.Is(err, unix.EMFILE):
-		gap.Fix = "raise pinchpoint's own descriptor limit (LimitNOFILE= or ulimit -n) to 1024 or more"
 	case errors.Is(err, proc.ErrNoSchedstat):
 		gap.Fix = "use a kernel built with CONFIG_SCHED_INFO; before Linux 5.14, also boot without nodelayacct"
 	default:

@@ -61,7 +61,7 @@ func NewSet(opts Options, entries ...Entry) *Set {
 			log:   newOnceLog(opts.Logger, entry),
 			source: fresh.NewSource(opts.Timeout, func(ctx context.Context) (*Sink, error) {
 				sink := &Sink{explain: opts.Explain}
-				return sink, entry.Collector.Collect(ctx, sink)
+				return sink, blameOwnLimit(sink, entry.Collector.Collect(ctx, sink))
 			}),
 		})
 	}

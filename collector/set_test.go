@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -163,6 +165,20 @@ func TestSetLogsAGapOnceForEachFix(t *testing.T) {
 	}
 	if got := log.String(); strings.Count(got, "fix=preload") != 1 || strings.Count(got, "fix=create") != 1 {
 		t.Errorf("want each fix once:\n%s", got)
+	}
+}
+
+func TestSetBlamesOurOwnDescriptorLimit(t *testing.T) {
+	starved := &fs.PathError{Op: "open", Path: "/proc/pressure/cpu", Err: syscall.EMFILE}
+	set, _ := loggingSet(func(sink *Sink) error {
+		sink.Missing(Gap{Cause: starved.Error(), Fix: "boot with psi=1"})
+		sink.Missing(Gap{Cause: "FATAL: could not open file: Too many open files", Fix: "the server's"})
+		return &FixableError{Err: starved, Fix: "mount /proc"}
+	})
+	outcome := set.Read(t.Context())[0]
+	got := []string{FixOf(outcome.Err), outcome.Gaps[0].Fix, outcome.Gaps[1].Fix}
+	if diff := cmp.Diff([]string{raiseOwnLimit, raiseOwnLimit, "the server's"}, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
