@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -70,6 +71,7 @@ func (s *Server) Run(ctx context.Context) error {
 		ReadTimeout:    readTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog:       log.New(&complaintLog{s.logger, map[string]time.Time{}}, "", 0),
 		// The toolkit opens every listener before it serves one, and has no other hook for that.
 		BaseContext: func(net.Listener) context.Context {
 			announce()
