@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
 )
 
 const (
@@ -91,6 +93,8 @@ func (f *Follower) locate(c *cursor) (size int64, found bool) {
 	}
 	if stat, err := f.tree.Stat(c.name); err == nil && IDOf(&stat) == c.id {
 		return stat.Size, true
+	} else if procdir.OwnFault(err) {
+		return 0, false // the name may still be right
 	}
 	for _, s := range f.siblings() {
 		if IDOf(&s.stat) == c.id && !s.compressed() {

@@ -27,7 +27,7 @@ func (s *scopes) candidate(l *log, worth func(*stream) int) candidate {
 func (s *scopes) choose(worth func(*stream) int) []*log {
 	candidates := make([]candidate, len(s.logs))
 	for i, l := range s.logs {
-		if !l.isBlocked() {
+		if !l.isUnfit() {
 			candidates[i] = s.candidate(l, worth)
 		}
 	}

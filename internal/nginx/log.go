@@ -10,6 +10,7 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/accesslog"
 	"github.com/pinchpoint/pinchpoint/internal/errorlog"
 	"github.com/pinchpoint/pinchpoint/internal/follow"
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
 	"github.com/pinchpoint/pinchpoint/internal/trust"
 )
 
@@ -35,14 +36,23 @@ type log struct {
 	root   *trust.Root
 	server *server
 	named  bool
-	// blocked is whether it was unreadable when the plan was made.
-	blocked bool
+	// unfit is what isUnfit said when the plan was made.
+	unfit bool
 }
 
 // isBlocked tells a log that cannot be read from one that is between two files.
 func (l *log) isBlocked() bool {
 	err := l.follower.Err()
 	return err != nil && (!l.follower.Started() || !errors.Is(err, fs.ErrNotExist))
+}
+
+// isUnfit reports whether another log should stand in for this one. Our own lack of
+// descriptors says nothing of a log, and its open file is still read, so that changes nothing.
+func (l *log) isUnfit() bool {
+	if procdir.OwnFault(l.follower.Err()) {
+		return l.unfit
+	}
+	return l.isBlocked()
 }
 
 // logSet finds the log for a path. Two paths to one file give one log, as with
@@ -83,7 +93,7 @@ func (s *logSet) beginPlan() {
 func (s *logSet) endPlan() {
 	s.all = slices.DeleteFunc(s.all, func(l *log) bool { return l.root == nil && !l.follower.Started() })
 	for _, l := range s.all {
-		if l.blocked = l.isBlocked(); l.root == nil {
+		if l.unfit = l.isUnfit(); l.root == nil {
 			l.follower.Move(nil, l.path)
 		}
 	}
@@ -148,7 +158,7 @@ func (s *logSet) add(root *trust.Root, path string, isErrorLog bool) *log {
 	if isErrorLog {
 		l.causes = &errorlog.Counts{}
 		opts.Lines = func(block []byte) {
-			if l.blocked {
+			if l.unfit {
 				s.replan() // it has just opened, and was not chosen while it could not
 			}
 			if l.inTotals {

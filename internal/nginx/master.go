@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/nginxconf"
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/trust"
 )
@@ -105,6 +106,9 @@ func (m *master) titleIsCut() bool {
 	return errors.Is(err, io.EOF)
 }
 
+// halfExamined reports whether a fault of our own, which will pass, got in the way of examine.
+func (m *master) halfExamined() bool { return procdir.OwnFault(errors.Join(m.untrusted, m.unknown)) }
+
 func (m *master) resolve(program string, given nginxconf.Launch) (nginxconf.Launch, error) {
 	var workDir string
 	if given.Prefix != "" && !path.IsAbs(given.Prefix) {
@@ -114,7 +118,7 @@ func (m *master) resolve(program string, given nginxconf.Launch) (nginxconf.Laun
 		}
 	}
 	builtIn, err := m.builtIns(program)
-	if err != nil && given.Config == "" {
+	if err != nil && given.Config == "" || procdir.OwnFault(err) {
 		return given, err
 	}
 	return given.Resolve(builtIn, workDir), nil
@@ -147,6 +151,8 @@ func installedBuiltIns(root *trust.Root, program string) (nginxconf.Launch, erro
 		if binary, err = root.Open(place); err == nil {
 			builtIn, err := nginxconf.ReadBuiltIns(binary)
 			return builtIn, errors.Join(err, binary.Close())
+		} else if procdir.OwnFault(err) {
+			break
 		}
 	}
 	return nginxconf.Launch{}, err

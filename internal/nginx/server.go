@@ -2,6 +2,7 @@ package nginx
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/follow"
 	"github.com/pinchpoint/pinchpoint/internal/nginxconf"
+	"github.com/pinchpoint/pinchpoint/internal/procdir"
 	"github.com/pinchpoint/pinchpoint/internal/trust"
 )
 
@@ -66,13 +68,18 @@ func (s *server) attach(m *master) {
 
 func (s *server) load(procPath string) {
 	config, err := nginxconf.Load(s.root(), s.launch)
+	if err == nil && procdir.OwnFault(errors.Join(config.Unread...)) {
+		err = errors.Join(config.Unread...) // the last whole config is better than a part of this one
+	}
 	if s.err = err; err == nil {
 		s.config = config
 		if s.workers = config.Workers; s.workers == 0 {
 			s.workers = onlineCPUs(procPath)
 		}
 	}
-	s.stamps = s.stampSources()
+	if s.stamps = nil; !procdir.OwnFault(err) { // with no stamps, it is tried again
+		s.stamps = s.stampSources()
+	}
 }
 
 // onlineCPUs is what nginx means by "auto": it ignores affinity and quotas. It is 0 if unknown.

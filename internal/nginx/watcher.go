@@ -94,7 +94,7 @@ func (w *Watcher) poll(logs []*log, deadline time.Time, thorough bool) (caughtUp
 	stale := false
 	for _, l := range logs {
 		caughtUp = l.follower.Poll(deadline, thorough) && caughtUp
-		stale = stale || l.root != nil && l.blocked != l.isBlocked()
+		stale = stale || l.root != nil && l.unfit != l.isUnfit()
 	}
 	if stale {
 		w.replan()
@@ -165,7 +165,7 @@ func (w *Watcher) findMasters(snapshot *service.Snapshot) bool {
 	var masters []*master
 	for _, p := range candidates(snapshot) {
 		var m *master
-		if i := slices.IndexFunc(w.masters, func(known *master) bool { return known.PID == p.PID && known.StartTicks == p.StartTicks }); i >= 0 {
+		if i := slices.IndexFunc(w.masters, func(known *master) bool { return known.PID == p.PID && known.StartTicks == p.StartTicks }); i >= 0 && !w.masters[i].halfExamined() {
 			m = w.masters[i]
 		} else if m = examine(w.procPath, p); m == nil {
 			continue

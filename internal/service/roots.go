@@ -51,6 +51,9 @@ func (d *Discoverer) claimListeners(listeners []*listener) {
 			g.program = programName(g.holders[0].Comm, arguments)
 			service = d.listenedAt(g)
 		}
+		if d.table.starved {
+			return // a name is for good, so it waits for the next scan
+		}
 		if service == nil {
 			unclaimed = append(unclaimed, g)
 		} else {
@@ -180,6 +183,9 @@ func (d *Discoverer) claimClient(client Process) {
 			break
 		}
 		p = ancestor // the master of a pool of workers
+	}
+	if d.table.starved {
+		return
 	}
 	name := program
 	if taken := d.services[name]; reserved(name) || taken != nil && len(taken.addresses) > 0 || d.services[name+":client"] != nil {

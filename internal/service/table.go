@@ -69,8 +69,10 @@ func (p *process) ancestors() iter.Seq[*process] {
 // table is the host's processes. A scan lists /proc, but reads only what is new or due.
 type table struct {
 	procPath string
-	scan     uint64
-	byPID    map[int]*process
+	// starved is set when this scan lacked the descriptors to read what names a process.
+	starved bool
+	scan    uint64
+	byPID   map[int]*process
 	// living is oldest first, and view is the same without ourselves.
 	living   []*process
 	view     []Process
@@ -88,6 +90,7 @@ func (t *table) update(now time.Duration) error {
 	}
 	defer dir.Close()
 	t.scan++
+	t.starved = false
 	listed := 0
 	var failure error
 	err = dir.Each(func(pid int, entry uint64) bool {
@@ -230,7 +233,8 @@ func (t *table) path(pid int, name string) string {
 // unitOf returns the systemd service that a process runs in, if any.
 func (t *table) unitOf(p *process) string {
 	if !p.cgroupKnown {
-		if text, err := os.ReadFile(t.path(p.PID, "cgroup")); err == nil {
+		text, err := os.ReadFile(t.path(p.PID, "cgroup"))
+		if t.starved = t.starved || procdir.OwnFault(err); err == nil {
 			p.unit, p.cgroup = unitOf(string(text))
 			p.cgroupKnown = true
 		}
@@ -247,7 +251,7 @@ func (t *table) arguments(p *process) ([]string, bool) {
 		return nil, false
 	}
 	read := p.command
-	p.command = nil
+	p.command, t.starved = nil, t.starved || procdir.OwnFault(read.err)
 	return read.arguments, read.err == nil
 }
 
