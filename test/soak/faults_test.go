@@ -48,33 +48,39 @@ func serverFaults(servers ...server) []fault {
 	if len(servers) == 1 {
 		name, frozenFor = servers[0].name, 17*time.Second // past the time for which a silent connection is kept
 	}
-	end := func(signal syscall.Signal, pause time.Duration) func(*testing.T, *soak) {
-		return func(t *testing.T, _ *soak) {
-			for _, s := range servers {
-				s.Signal(signal)
-			}
-			for _, s := range servers {
-				<-s.Exited()
-			}
-			time.Sleep(pause) // a killed master's workers live on
-			for _, s := range servers {
-				s.Stop()
-			}
-			time.Sleep(pause)
-			for _, s := range servers {
-				s.revive(t)
-			}
-		}
-	}
 	return []fault{
-		{"restart " + name, end(syscall.SIGINT, 0)},
-		{"kill -9 " + name, end(syscall.SIGKILL, outage/2)},
-		{"SIGSTOP " + name, func(t *testing.T, _ *soak) {
-			for _, s := range servers {
-				defer freeze(t, s.PID)()
+		{"restart " + name, func(t *testing.T, _ *soak) { replace(t, servers, syscall.SIGINT, 0) }},
+		{"kill -9 " + name, func(t *testing.T, _ *soak) { replace(t, servers, syscall.SIGKILL, outage/2) }},
+		{"SIGSTOP " + name, func(t *testing.T, s *soak) {
+			for _, one := range servers {
+				defer freeze(t, one.PID)()
 			}
-			time.Sleep(frozenFor)
+			over, scrape := time.After(frozenFor), s.exporter.Scrape(t)
+			for _, one := range servers {
+				if scrape.Sum("pinchpoint_scrape_collector_success", "server="+one.address) > 0 {
+					t.Errorf("%s is frozen, and yet is said to have answered", one.name)
+				}
+			}
+			<-over
 		}},
+	}
+}
+
+// replace ends the servers with a signal, and starts them again.
+func replace(t *testing.T, servers []server, signal syscall.Signal, pause time.Duration) {
+	for _, s := range servers {
+		s.Signal(signal)
+	}
+	for _, s := range servers {
+		<-s.Exited()
+	}
+	time.Sleep(pause) // a killed master's workers live on
+	for _, s := range servers {
+		s.Stop()
+	}
+	time.Sleep(pause)
+	for _, s := range servers {
+		s.revive(t)
 	}
 }
 
@@ -86,6 +92,7 @@ func hostFaults() []fault {
 		{"reload nginx", func(_ *testing.T, s *soak) { s.nginx.Signal(syscall.SIGHUP) }},
 		{"no descriptors, while the logs are renamed", withoutDescriptors},
 		{"ever fewer descriptors, while nginx reloads", withFewDescriptors},
+		{"restart every server while descriptors are short", restartUnseen},
 		{"a storm of short-lived processes", stormOfProcesses},
 		{"scrapers that hang up", hangUpScrapes},
 		{"a full disk under a recording", fillDisk},
@@ -120,6 +127,16 @@ func withFewDescriptors(t *testing.T, s *soak) {
 				t.Errorf("with %d descriptors, what could not be read is shown as 0: %v", limit, sample.Metric)
 			}
 		}
+	}
+}
+
+// restartUnseen has the new servers found while only some files open. Nothing that is half read may stick.
+func restartUnseen(t *testing.T, s *soak) {
+	defer limitDescriptors(t, s.exporter.PID, 0)()
+	replace(t, s.servers, syscall.SIGINT, 0)
+	for limit := uint64(24); limit < 64; limit++ {
+		limitDescriptors(t, s.exporter.PID, limit)
+		s.exporter.Scrape(t)
 	}
 }
 
