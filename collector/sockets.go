@@ -129,8 +129,8 @@ func (c *Sockets) collectCounters(sink *Sink) error {
 }
 
 func (c *Sockets) collectPorts(sink *Sink, ports socket.Ports) {
-	if ports.Limit == 0 {
-		sink.Missing(Gap{Reading: "ephemeral_ports", Cause: "/proc/sys/net/ipv4 cannot be read", Fix: "remove ProcSubset=pid from the unit"})
+	if ports.Err != nil {
+		sink.Missing(Gap{Reading: "ephemeral_ports", Cause: ports.Err.Error(), Fix: "remove ProcSubset=pid from the unit"})
 		return
 	}
 	sink.Add(c.portsLimit, float64(ports.Limit))

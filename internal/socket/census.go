@@ -103,6 +103,8 @@ type Ports struct {
 	// Peer is empty when there is no outbound connection.
 	Peer         string
 	InUse, Limit int
+	// Err is set, and nothing else, when the port range cannot be read.
+	Err error
 }
 
 // Census is the namespace's sockets at one instant. It never changes once returned.
@@ -112,8 +114,7 @@ type Census struct {
 	Peers     []Peer
 	Holdings  []Holdings
 	TCP       States
-	// Ports has a Limit of 0 when the port range cannot be read.
-	Ports Ports
+	Ports     Ports
 	// NoUnix is set when the kernel cannot list unix sockets.
 	NoUnix bool
 	// Restricted is set when /proc hides other users' processes.

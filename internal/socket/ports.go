@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"os"
@@ -18,22 +19,23 @@ const (
 // portRules is how the kernel gives out ephemeral ports.
 type portRules struct {
 	low, high uint16
-	known     bool
+	// err is set when these are only the defaults.
+	err error
 	// reuse is net.ipv4.tcp_tw_reuse: 0 for never, 1 for always, 2 for loopback only.
 	reuse int
 }
 
 // readPortRules falls back on the kernel's defaults, which serve to tell clients from servers.
 func readPortRules(procPath string) portRules {
-	scan := func(name string, values ...any) bool {
+	scan := func(name string, values ...any) error {
 		text, err := os.ReadFile(procPath + "/sys/net/ipv4/" + name)
 		if err == nil {
 			_, err = fmt.Sscan(string(text), values...)
 		}
-		return err == nil
+		return err
 	}
 	rules := portRules{low: 32768, high: 60999}
-	rules.known = scan("ip_local_port_range", &rules.low, &rules.high) && scan("tcp_tw_reuse", &rules.reuse)
+	rules.err = cmp.Or(scan("ip_local_port_range", &rules.low, &rules.high), scan("tcp_tw_reuse", &rules.reuse))
 	return rules
 }
 
@@ -83,8 +85,8 @@ func (d *destination) countPort(from netip.Addr) {
 
 // busiestDestination breaks ties by address, so that the label does not flap.
 func (c *round) busiestDestination() Ports {
-	if !c.ports.known {
-		return Ports{}
+	if c.ports.err != nil {
+		return Ports{Err: c.ports.err}
 	}
 	var busiest netip.AddrPort
 	ports := Ports{Limit: int(c.ports.high-c.ports.low) + 1}
