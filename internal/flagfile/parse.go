@@ -18,20 +18,26 @@ const maxFileBytes = 1 << 20
 // setting is one flag of a file, as one argument.
 type setting struct{ name, arg string }
 
-func readFile(path string, known flags) ([]setting, error) {
+// ReadText returns the file behind an @FILE, in whichever Unicode encoding it was saved.
+func ReadText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the flags file: %w", err)
+		return "", err
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return "", fmt.Errorf("%s is over 1 MiB, the limit for an @FILE", path)
+	}
+	return string(text), err
+}
+
+func readFile(path string, known flags) ([]setting, error) {
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the flags file: %w", err)
 	}
-	if len(text) > maxFileBytes {
-		return nil, fmt.Errorf("%s is over 1 MiB, the limit for a flags file", path)
-	}
-	settings, err := parse(string(text), known)
+	settings, err := parse(text, known)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}

@@ -2,17 +2,12 @@ package sources
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
 
-// maxSecretFileBytes is room for thousands of connection strings.
-const maxSecretFileBytes = 1 << 20
+	"github.com/pinchpoint/pinchpoint/internal/flagfile"
+)
 
 // secretFlag is a repeatable flag whose values may hold passwords. To keep them
 // out of ps, they can also come from an environment variable or from @FILE.
@@ -61,21 +56,12 @@ func (f secretFlag) values() ([]secret, error) {
 }
 
 func readSecretFile(path, flag string) ([]secret, error) {
-	file, err := os.Open(path)
+	content, err := flagfile.ReadText(path)
 	if err != nil {
 		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	content, err := io.ReadAll(io.LimitReader(decoded, maxSecretFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(content) > maxSecretFileBytes {
-		return nil, fmt.Errorf("%s is over 1 MiB: name a file with one value a line", path)
 	}
 	var secrets []secret
-	for i, line := range strings.Split(string(content), "\n") {
+	for i, line := range strings.Split(content, "\n") {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			secrets = append(secrets, secret{line, fmt.Sprintf("%s (%s, line %d)", flag, path, i+1)})
 		}
