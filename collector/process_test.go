@@ -83,6 +83,35 @@ func TestHostReportsTheRestWhenPressureIsPartial(t *testing.T) {
 	}
 }
 
+// With psi=0 some kernels have the files, and fail to read them. So does this one of sysfs, on any kernel.
+func TestPressureThatIsNotSupportedCostsOnlyItself(t *testing.T) {
+	const unsupported = "/sys/class/net/lo/phys_port_id"
+	if _, err := os.ReadFile(unsupported); !errors.Is(err, errors.ErrUnsupported) {
+		t.Skipf("no file here gives EOPNOTSUPP: %v", err)
+	}
+	root := t.TempDir()
+	if err := os.CopyFS(root, fstest.MapFS{
+		"stat":            {Data: []byte("cpu  100 0 0 0 0 0 0 0 0 0\ncpu0 100 0 0 0 0 0 0 0 0 0\n")},
+		"sys/fs/file-nr":  {Data: []byte("96\t0\t1000\n")},
+		"pressure/cpu":    {Data: []byte(unsupported), Mode: fs.ModeSymlink},
+		"pressure/memory": {Data: []byte(unsupported), Mode: fs.ModeSymlink},
+		"pressure/io":     {Data: []byte("some avg10=0.00 avg60=0.00 avg300=0.00 total=2500000\n")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	host := NewHost(root)
+	set, log := loggingSet(func(sink *Sink) error { return host.Collect(t.Context(), sink) })
+	for range 5 {
+		o := set.Read(t.Context())[0]
+		if o.Err != nil || !slices.Equal(valuesOf(o.sink, host.pressure), []float64{2.5}) || !slices.Equal(valuesOf(o.sink, host.openFiles), []float64{96}) {
+			t.Fatalf("%v: %+v", o.Err, o.sink.samples)
+		}
+	}
+	if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "operation not supported") || !strings.Contains(got, "psi=1") {
+		t.Errorf("want one line, with the cause and the fix:\n%s", got)
+	}
+}
+
 func TestHostFailsWithAFixWhenProcIsHidden(t *testing.T) {
 	if err := NewHost(t.TempDir()).Collect(t.Context(), &Sink{}); !errors.Is(err, fs.ErrNotExist) || FixOf(err) == "" {
 		t.Errorf("got %v", err)

@@ -5,6 +5,7 @@ package integration
 import (
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -135,6 +136,21 @@ func TestDatabaseLoginsAreExplainedWithoutThePassword(t *testing.T) {
 		awaitAdvice(t, exporter, "correct the password")
 		if all := exporter.Scrape(t).Text + exporter.Output(); strings.Contains(all, "hunter2") {
 			t.Errorf("the password is in:\n%s", all)
+		}
+	})
+}
+
+func TestPasswordsStayOutOfRecordingsAndReports(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		pg := testbed.StartPostgres(t)
+		t.Chdir(testbed.TempDir(t))
+		working := "postgres://postgres:hunter2@" + pg.Address
+		run := invoke(t, briskRun("--log.level=debug", "--record=run.om.gz", "--report=run.html",
+			"--postgres.dsn="+working, "--postgres.dsn=postgres://app@127.0.0.1:1?password=hunter2", "--pgbouncer.dsn=host=127.0.0.1 port=2 password=hunter2",
+			"--", "psql", working, "-c", "SELECT pg_sleep(1), 'hunter2' = ''")...).exits(t, 0)
+		all := testbed.Run(t, "gunzip", "-c", "run.om.gz") + testbed.Run(t, "cat", "run.html") + run.stdout.String() + run.stderr.String()
+		if !strings.Contains(all, "pinchpoint_postgres_sessions") || strings.Contains(all, "hunter2") {
+			t.Errorf("want sessions and no password, got %q", regexp.MustCompile(`.{0,80}hunter2`).FindString(all))
 		}
 	})
 }
