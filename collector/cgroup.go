@@ -45,7 +45,7 @@ func NewCgroup(services *fresh.Source[*service.Snapshot], reader *cgroup.Reader)
 // Collect implements Collector.
 func (c *Cgroup) Collect(ctx context.Context, sink *Sink) error {
 	if !c.reader.Mounted() {
-		return fmt.Errorf("cgroups are %w below --path.sysfs", ErrAbsent)
+		return fmt.Errorf("cgroups %w below --path.sysfs", ErrAbsent)
 	}
 	snapshot, err := c.services.Get(ctx)
 	if err != nil {

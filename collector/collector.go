@@ -36,7 +36,7 @@ type Entry struct {
 
 // ErrAbsent is wrapped by a Collector whose source does not exist on this host.
 // That is neither a success nor a failure, so neither is reported.
-var ErrAbsent = errors.New("not present")
+var ErrAbsent = errors.New("not found")
 
 // FixableError is a failure whose remedy is known.
 type FixableError struct {

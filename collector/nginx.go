@@ -96,7 +96,7 @@ func (c *Nginx) Collect(ctx context.Context, sink *Sink) error {
 	case err != nil:
 		return fmt.Errorf("looking for nginx masters: %w", err)
 	case absent:
-		return fmt.Errorf("a running nginx is %w", ErrAbsent)
+		return fmt.Errorf("master process %w", ErrAbsent)
 	}
 	return nil
 }

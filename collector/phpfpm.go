@@ -65,7 +65,7 @@ func (c *PHPFPM) Collect(ctx context.Context, sink *Sink) error {
 	}
 	masters := c.finder.Masters(snapshot.Processes)
 	if len(masters) == 0 && len(c.addresses) == 0 {
-		return fmt.Errorf("a PHP-FPM master is %w", ErrAbsent)
+		return fmt.Errorf("master process %w", ErrAbsent)
 	}
 	s := &phpScrape{PHPFPM: c, sink: sink, explained: map[string]bool{}}
 	if s.census, err = c.host.Sockets.Get(ctx); err != nil {

@@ -79,7 +79,7 @@ func (c *PostgresStatements) explain(sink *Sink, err error) error {
 	schema, noSchema := errors.AsType[*postgres.SchemaError](err)
 	switch {
 	case errors.Is(err, postgres.ErrNotInstalled):
-		return fmt.Errorf("pg_stat_statements is %w: to name slow statements, %s, then %s", ErrAbsent, load, create)
+		return fmt.Errorf("pg_stat_statements %w: to name slow statements, %s, then %s", ErrAbsent, load, create)
 	case errors.Is(err, postgres.ErrNotLoaded):
 		gap.Fix = load
 	case errors.Is(err, postgres.ErrNotCreated):

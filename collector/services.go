@@ -60,7 +60,7 @@ func (c *Services) Collect(ctx context.Context, sink *Sink) error {
 	}
 	if sink.Explaining() && !snapshot.Restricted {
 		for _, glob := range snapshot.Unmatched {
-			sink.Missing(Gap{Reading: "service", Subject: glob, Named: true, Cause: "no running unit matches", Fix: "compare --unit with `systemctl list-units --type=service`"})
+			sink.Missing(Gap{Reading: "processes", Subject: glob, Named: true, Cause: "no running unit matches", Fix: "compare --unit with `systemctl list-units --type=service`"})
 		}
 	}
 	return nil
@@ -75,9 +75,9 @@ func explainService(sink *Sink, s service.Service) {
 	case len(s.Members) > 1:
 		sink.Found(fmt.Sprintf("%s: PID %d and %d more", s.Name, s.Members[0].PID, len(s.Members)-1))
 	case s.Unit != "":
-		sink.Missing(Gap{Reading: "service", Subject: s.Name, Named: s.Named, Cause: "no process runs in this unit", Fix: "start it, or compare --unit with `systemctl list-units --type=service`"})
+		sink.Missing(Gap{Reading: "processes", Subject: s.Name, Named: s.Named, Cause: "no process runs in this unit", Fix: "start it, or compare --unit with `systemctl list-units --type=service`"})
 	default:
-		sink.Missing(Gap{Reading: "service", Subject: s.Name, Named: s.Named, Cause: "no command line matches", Fix: "start it, or compare the expression in --process with `ps -eo args`"})
+		sink.Missing(Gap{Reading: "processes", Subject: s.Name, Named: s.Named, Cause: "no command line matches", Fix: "start it, or compare the expression in --process with `ps -eo args`"})
 	}
 }
 

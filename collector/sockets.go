@@ -157,7 +157,7 @@ func (c *Sockets) collectListeners(sink *Sink, census *socket.Census) {
 		}
 		c.listener.emit(sink, &l)
 		if sink.Explaining() {
-			sink.Found(fmt.Sprintf("%s listens on %s, backlog %d", l.Service, l.Address, l.Backlog))
+			sink.Found(describeListener(&l))
 		}
 	}
 	c.collectOverflow(sink, overflow)
@@ -168,6 +168,14 @@ func (c *Sockets) collectListeners(sink *Sink, census *socket.Census) {
 			Fix:     grantProcAccess + ", and share the services' PID namespace; without that, --unit and --process still find their processes",
 		})
 	}
+}
+
+func describeListener(l *socket.Listener) string {
+	owner := l.Service
+	if owner == service.UnknownName {
+		owner = "a hidden process"
+	}
+	return fmt.Sprintf("%s listens on %s, backlog %d", owner, l.Address, l.Backlog)
 }
 
 // collectOverflow reports each service's listeners past the bound as one. Its

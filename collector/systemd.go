@@ -24,7 +24,7 @@ type Systemd struct {
 func NewSystemd(services *fresh.Source[*service.Snapshot]) *Systemd {
 	c := &Systemd{services: services}
 	setting := fmt.Sprintf(" Read when the unit starts or changes state, and every %v.", unit.SettingsAge)
-	c.limitNOFILE = c.gauge("unit_limit_nofile", "The unit's soft or hard LimitNOFILE. pinchpoint_process_max_fds is what its processes really have."+setting, "service", "limit")
+	c.limitNOFILE = c.gauge("unit_limit_nofile", "The unit's soft or hard LimitNOFILE, left out for infinity. pinchpoint_process_max_fds is what its processes really have."+setting, "service", "limit")
 	c.mainPID = c.gauge("unit_main_pid", "The unit's main process, or 0 if it has none."+setting, "service")
 	c.state = c.gauge("unit_state", "1 for the unit's active state, and 0 for the other usual ones.", "service", "state")
 	c.tasks = c.gauge("unit_tasks", "Threads of the unit, where systemd counts them.", "service")
@@ -37,7 +37,7 @@ func NewSystemd(services *fresh.Source[*service.Snapshot]) *Systemd {
 // Collect implements Collector.
 func (c *Systemd) Collect(ctx context.Context, sink *Sink) error {
 	if !unit.Booted() {
-		return fmt.Errorf("systemd is %w", ErrAbsent)
+		return fmt.Errorf("/run/systemd/system %w", ErrAbsent)
 	}
 	snapshot, err := c.services.Get(ctx)
 	if err != nil {

@@ -150,8 +150,9 @@ func (p *page) problems(title string, problems []*problem, named bool) {
 
 func (s *symptom) title() string {
 	title := s.source
-	if s.reading != "" {
-		title += ": " + strings.ReplaceAll(strings.TrimPrefix(s.reading, s.source+"_"), "_", " ")
+	name, _, _ := strings.Cut(s.source, " ")
+	if s.reading != "" && s.reading != name {
+		title += ": " + strings.ReplaceAll(strings.TrimPrefix(s.reading, name+"_"), "_", " ")
 	}
 	subjects := slices.Compact(slices.Sorted(slices.Values(s.subjects)))
 	if len(subjects) > 0 {

@@ -18,10 +18,11 @@ func TestReport(t *testing.T) {
 	report := New([]collector.Outcome{
 		{Entry: collector.Entry{Name: "services"}, Found: []string{"api", "evil\x1b[2J\nFailed"}},
 		{Entry: collector.Entry{Name: "host"}},
-		{Entry: collector.Entry{Name: "systemd"}, Err: fmt.Errorf("systemd is %w", collector.ErrAbsent)},
+		{Entry: collector.Entry{Name: "systemd"}, Err: fmt.Errorf("/run/systemd/system %w", collector.ErrAbsent)},
 		{Entry: collector.Entry{Name: "threads"}, Gaps: []collector.Gap{denied("thread_waits", "web"), denied("thread_waits", "api")}},
 		{Entry: collector.Entry{Name: "sockets"}, Gaps: []collector.Gap{denied("owners", "")}},
 		{Entry: collector.Entry{Name: "nginx"}, Gaps: []collector.Gap{{Reading: "nginx_timings", Subject: "a.log", Cause: "none logged", Fix: "add:\nlog_format x;"}}},
+		{Entry: collector.Entry{Name: "postgres", Server: "db:5433"}, Gaps: []collector.Gap{denied("postgres_states", "db:5433")}},
 		{
 			Entry: collector.Entry{Name: "postgres", Server: "db:5432", Named: true},
 			Err:   &collector.FixableError{Err: errors.New("refused"), Fix: "start it"},
@@ -33,7 +34,7 @@ func TestReport(t *testing.T) {
   host      ok
 
 Not on this host
-  systemd  systemd is not present
+  systemd  /run/systemd/system not found
 
 Failed
   postgres db:5432
@@ -44,6 +45,8 @@ Cannot read
   threads: thread waits of api, web
     permission denied
   sockets: owners
+    permission denied
+  postgres db:5433: states
     permission denied
   Fix: grant CAP_SYS_PTRACE
 
