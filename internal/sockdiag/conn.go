@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,7 +47,7 @@ func (c *Conn) dump(kind uint16, request []byte, decode func(body []byte) error)
 
 func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 	if c.buf == nil {
-		fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+		fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
 		if err != nil {
 			return err
 		}
@@ -56,7 +57,7 @@ func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 		return err
 	}
 	for {
-		n, err := unix.Read(c.fd, c.buf)
+		n, err := c.receive()
 		if err != nil {
 			return err
 		}
@@ -64,6 +65,17 @@ func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 			return err
 		}
 	}
+}
+
+// receive reads a datagram without telling Go's scheduler. The kernel makes each one
+// within the call, so it never blocks, and the scheduler's watch over a long run of
+// such calls would add a tenth to their cost.
+func (c *Conn) receive() (int, error) {
+	n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(c.fd), uintptr(unsafe.Pointer(&c.buf[0])), uintptr(len(c.buf)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 // eachMessage decodes one datagram, and reports whether it ended the dump.
