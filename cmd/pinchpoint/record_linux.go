@@ -60,7 +60,9 @@ func (f *recordFlags) recordAndJudge(ctx context.Context, out console, verdictFl
 	signals := catchSignals()
 	defer signal.Stop(signals) // only after the verdict, which one Ctrl-C too many must not cost
 	defer set.Start(ctx)()
+	useAllCores := keepToOneCore()
 	outcome, err := run.Record(ctx, set.Gather, file, signals)
+	useAllCores()
 	if err != nil {
 		return err
 	}

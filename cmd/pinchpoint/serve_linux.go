@@ -22,6 +22,7 @@ func serveCommand(app *kingpin.Application) command {
 	clause.Flag("web.enable-pprof", "Serve Go profiles of the exporter under /debug/pprof/.").BoolVar(&config.Profiling)
 	sourceFlags := sources.AddFlags(clause)
 	return command{clause, func(ctx context.Context, out console) error {
+		defer keepToOneCore()()
 		set, err := sourceFlags.Open(sources.Options{Logger: out.logger})
 		if err != nil {
 			return err
