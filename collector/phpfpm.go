@@ -10,7 +10,6 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/bound"
 	"github.com/pinchpoint/pinchpoint/internal/phpfpm"
-	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/socket"
 	"github.com/pinchpoint/pinchpoint/internal/trust"
 	"github.com/pinchpoint/pinchpoint/internal/wait"
@@ -32,16 +31,16 @@ type PHPFPM struct {
 	host      Shared
 	addresses []string
 	finder    *phpfpm.Finder
-	waits     *wait.Inspector
+	waits     *wait.Acceptors
 	admitted  *bound.Set
 	totals    risingCounters
 }
 
 // NewPHPFPM returns a collector of every trusted master's pools, and of those at addresses.
-func NewPHPFPM(host Shared, procPath string, addresses []string) *PHPFPM {
+func NewPHPFPM(host Shared, waits *wait.Acceptors, procPath string, addresses []string) *PHPFPM {
 	c := &PHPFPM{
 		host: host, addresses: addresses, finder: phpfpm.NewFinder(procPath),
-		waits: wait.NewInspector(proc.NewFS(procPath)), admitted: bound.NewSet(maxPHPPools),
+		waits: waits, admitted: bound.NewSet(maxPHPPools),
 	}
 	c.pool = declarePoolMetrics(&c.declared)
 	return c
@@ -63,6 +62,7 @@ func (c *PHPFPM) Collect(ctx context.Context, sink *Sink) error {
 	if err != nil {
 		return err
 	}
+	defer c.waits.Prune()
 	masters := c.finder.Masters(snapshot.Processes)
 	if len(masters) == 0 && len(c.addresses) == 0 {
 		return fmt.Errorf("master process %w", ErrAbsent)

@@ -39,8 +39,9 @@ type Discoverer struct {
 	// Times are since boot.
 	now, fullSearchDue time.Duration
 
-	mu      sync.Mutex
-	clients []Process
+	mu        sync.Mutex
+	clients   []Process
+	confirmed []int
 }
 
 // NewDiscoverer returns a Discoverer that has read nothing yet.
@@ -66,6 +67,14 @@ func (d *Discoverer) Adopt(clients []Process) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.clients = append(d.clients, clients...)
+}
+
+// Confirm tells the next Scan of members that were just seen alive, with the same name and
+// parent, which spares it from reading workers again. It may be called during a Scan.
+func (d *Discoverer) Confirm(pids []int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.confirmed = pids
 }
 
 // Scan returns the services as they are now. Calls must not overlap.
@@ -106,6 +115,10 @@ func (d *Discoverer) readProcesses() error {
 			return fmt.Errorf("%s is not the procfs of our PID namespace; check --path.procfs: %w", d.ProcPath, err)
 		}
 	}
+	d.mu.Lock()
+	d.table.confirm(d.confirmed)
+	d.confirmed = nil
+	d.mu.Unlock()
 	if err := d.table.update(d.now); err != nil {
 		return err
 	}

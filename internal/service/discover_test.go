@@ -270,6 +270,30 @@ func TestOldProcessesAreNotReadEveryScan(t *testing.T) {
 	}
 }
 
+func TestConfirmedWorkersAreReadLessOften(t *testing.T) {
+	h := newHost(t, nil, nil)
+	h.start(program{pid: 10, parent: 1, command: "api", holds: h.listen("0")})
+	for pid := 100; pid < 200; pid++ {
+		h.start(program{pid: pid, parent: 10, command: "api"})
+	}
+	h.start(program{pid: 200, parent: 10, command: "helper"})
+	h.scan()
+	for _, p := range h.table.living {
+		p.due = 0
+	}
+	h.table.byPID[101].dueIfConfirmed = 0
+	h.Confirm([]int{100, 101, 200})
+	h.scan()
+	for pid, want := range map[int]bool{100: false, 101: true, 102: true, 200: true} {
+		if read := h.table.byPID[pid].read == h.table.scan; read != want {
+			t.Errorf("process %d was read: %v, want %v", pid, read, want)
+		}
+	}
+	if h.scan(); h.table.byPID[100].read != h.table.scan {
+		t.Error("a confirmation held for a second scan")
+	}
+}
+
 func TestHiddenInitMeansRestricted(t *testing.T) {
 	h := newHost(t, nil, nil)
 	if h.scan().Restricted {

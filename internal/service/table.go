@@ -21,6 +21,8 @@ const (
 	// nearly always does so while young. So it is read again by the time that
 	// its age has doubled, and at least this often.
 	longestUnread = 30 * time.Second
+	// A confirmed worker can have changed only its title, user or cgroup, so it waits so many times as long.
+	confirmedPatience = 8
 	// smallHost is the most processes that are all read in every scan, as in a container.
 	smallHost = 32
 )
@@ -33,7 +35,9 @@ type process struct {
 	entry uint64
 	// listed and read are the last scans that did so, and examined the last in which it was due or had changed its name.
 	listed, read, examined uint64
-	due                    time.Duration
+	due, dueIfConfirmed    time.Duration
+	// confirmed is the last scan after which another reader found it unchanged.
+	confirmed uint64
 	// ignored is set for kernel threads, zombies and what hidepid=1 hides.
 	ignored    bool
 	forkedOnly bool
@@ -55,6 +59,10 @@ type process struct {
 }
 
 func (p *process) alive(scan uint64) bool { return p.listed == scan && !p.ignored }
+
+func (p *process) isDue(now time.Duration, scan uint64) bool {
+	return now >= p.due && (p.confirmed+1 != scan || now >= p.dueIfConfirmed)
+}
 
 // ancestors yields the parent first. The count is bounded because a tree that is
 // read while it changes can hold a loop.
@@ -82,6 +90,15 @@ type table struct {
 	buf      [1024]byte
 }
 
+// confirm marks the workers among pids: the processes that run their parent's program, in its service.
+func (t *table) confirm(pids []int) {
+	for _, pid := range pids {
+		if p := t.byPID[pid]; p != nil && p.parent != nil && p.parent.Comm == p.Comm && p.parent.memberOf == p.memberOf {
+			p.confirmed = t.scan
+		}
+	}
+}
+
 // update brings the table up to date. The time is since boot, as start times are.
 func (t *table) update(now time.Duration) error {
 	dir, err := procdir.Open(t.procPath)
@@ -95,7 +112,7 @@ func (t *table) update(now time.Duration) error {
 	var failure error
 	err = dir.Each(func(pid int, entry uint64) bool {
 		p := t.byPID[pid]
-		if p == nil || p.entry != entry || !p.ignored && (now >= p.due || p.rootOf != nil && p.rootOf.root == p) {
+		if p == nil || p.entry != entry || !p.ignored && (p.isDue(now, t.scan) || p.rootOf != nil && p.rootOf.root == p) {
 			p, failure = t.read(pid, now)
 		}
 		if p != nil {
@@ -171,7 +188,8 @@ func (t *table) read(pid int, now time.Duration) (*process, error) {
 	p.forkedOnly = stat.ForkedOnly()
 	if now >= p.due {
 		// The PID spreads out the processes that started together.
-		p.due = now + min(age, longestUnread)*time.Duration(32+pid%32)/64
+		rest := min(age, longestUnread) * time.Duration(32+pid%32) / 64
+		p.due, p.dueIfConfirmed = now+rest, now+confirmedPatience*rest
 	}
 	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/collector"
 	"github.com/pinchpoint/pinchpoint/internal/phpfpm"
+	"github.com/pinchpoint/pinchpoint/internal/wait"
 )
 
 type phpFPMFlags struct{ addresses *[]string }
@@ -28,5 +29,5 @@ func (f *phpFPMFlags) open(env *environment) ([]collector.Entry, error) {
 		}
 		addresses = append(addresses, address)
 	}
-	return []collector.Entry{{Name: "phpfpm", Named: len(addresses) > 0, Collector: collector.NewPHPFPM(env.host, env.procPath, addresses)}}, nil
+	return []collector.Entry{{Name: "phpfpm", Named: len(addresses) > 0, Collector: collector.NewPHPFPM(env.host, wait.NewAcceptors(env.procFS), env.procPath, addresses)}}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/pinchpoint/pinchpoint/collector"
 	"github.com/pinchpoint/pinchpoint/internal/cgroup"
 	"github.com/pinchpoint/pinchpoint/internal/fresh"
-	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/usage"
 	"github.com/pinchpoint/pinchpoint/internal/wait"
 )
@@ -20,19 +19,20 @@ func (processes) collectorNames() []string {
 }
 
 func (processes) open(env *environment) ([]collector.Entry, error) {
-	procFS := proc.NewFS(env.procPath)
-	tracker := usage.NewTracker(procFS)
+	tracker := usage.NewTracker(env.procFS)
 	readings := fresh.NewSource(env.timeout, func(ctx context.Context) (*usage.Reading, error) {
 		snapshot, err := env.host.Services.Get(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return tracker.Read(snapshot, time.Now()), nil
+		reading := tracker.Read(snapshot, time.Now())
+		env.discoverer.Confirm(reading.Unchanged)
+		return reading, nil
 	})
 	return []collector.Entry{
 		{Name: "process", Collector: collector.NewProcess(readings)},
-		{Name: "threads", Collector: collector.NewThreads(readings, env.host.Sockets, wait.NewTracker(procFS))},
-		{Name: "cgroup", Collector: collector.NewCgroup(env.host.Services, cgroup.NewReader(procFS, env.sysPath))},
+		{Name: "threads", Collector: collector.NewThreads(readings, env.host.Sockets, wait.NewTracker(env.procFS))},
+		{Name: "cgroup", Collector: collector.NewCgroup(env.host.Services, cgroup.NewReader(env.procFS, env.sysPath))},
 		{Name: "systemd", Collector: collector.NewSystemd(env.host.Services)},
 		{Name: "host", Collector: collector.NewHost(env.procPath)},
 	}, nil

@@ -31,12 +31,12 @@ func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	discoverer := service.NewDiscoverer(service.Config{ProcPath: env.procPath, SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
-	env.host.Services = fresh.NewSource(env.timeout, discoverer.Scan)
+	env.discoverer = service.NewDiscoverer(service.Config{ProcPath: env.procPath, SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
+	env.host.Services = fresh.NewSource(env.timeout, env.discoverer.Scan)
 	census := socket.Config{ProcPath: env.procPath, Databases: env.databases, Services: env.host.Services.Get}
 	if selection.Automatic() {
 		census.Adopt = func(ctx context.Context, clients []service.Process) (*service.Snapshot, error) {
-			discoverer.Adopt(clients)
+			env.discoverer.Adopt(clients)
 			return env.host.Services.Get(fresh.Since(ctx, time.Now()))
 		}
 	}

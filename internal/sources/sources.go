@@ -10,6 +10,8 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/collector"
 	"github.com/pinchpoint/pinchpoint/internal/capability"
+	"github.com/pinchpoint/pinchpoint/internal/proc"
+	"github.com/pinchpoint/pinchpoint/internal/service"
 )
 
 // Options are the choices that a command makes, rather than its user.
@@ -50,6 +52,9 @@ type environment struct {
 
 	// host is the readings that several collectors share.
 	host collector.Shared
+	// procFS has the one allowance of files that stay open.
+	procFS     *proc.FS
+	discoverer *service.Discoverer
 }
 
 // AddFlags registers the source flags on a command.
@@ -91,7 +96,7 @@ func (f *Flags) Open(opts Options) (*collector.Set, error) {
 	if err := capability.Raise(); err != nil {
 		opts.Logger.Warn("Going on without capabilities", "cause", err)
 	}
-	env := &environment{Options: opts, procPath: *f.procPath, sysPath: *f.sysPath, timeout: *f.timeout}
+	env := &environment{Options: opts, procPath: *f.procPath, sysPath: *f.sysPath, timeout: *f.timeout, procFS: proc.NewFS(*f.procPath)}
 	var entries []collector.Entry
 	for _, g := range f.groups {
 		opened, err := g.open(env)

@@ -12,6 +12,8 @@ import (
 type Reading struct {
 	At       time.Time
 	Services []Service
+	// Unchanged is the PIDs of the live members whose name and parent are still the snapshot's.
+	Unchanged []int
 }
 
 // Service is one service's part of a Reading.

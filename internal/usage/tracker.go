@@ -32,6 +32,7 @@ type Tracker struct {
 	accounts  map[string]*account
 	// newestStart is the latest start time in the previous snapshot.
 	newestStart uint64
+	unchanged   []int
 }
 
 // window is the span over which recent activity is measured.
@@ -68,10 +69,12 @@ func (t *Tracker) Read(snapshot *service.Snapshot, now time.Time) *Reading {
 		t.window = window{opened: now, closing: length}
 	}
 
+	t.unchanged = make([]int, 0, len(t.unchanged))
 	reading := &Reading{At: now, Services: make([]Service, len(snapshot.Services))}
 	for i := range snapshot.Services {
 		reading.Services[i] = t.readService(&snapshot.Services[i], now)
 	}
+	reading.Unchanged = t.unchanged
 	t.readOutsiders(snapshot)
 	t.settleReaped()
 	for i := range reading.Services {
@@ -117,6 +120,9 @@ func (t *Tracker) readService(s *service.Service, now time.Time) Service {
 		}
 		if stat.State == 'Z' && stat.Threads <= 1 {
 			continue
+		}
+		if string(stat.Comm) == member.Comm && stat.ParentPID == member.ParentPID {
+			t.unchanged = append(t.unchanged, member.PID)
 		}
 		first := len(threads)
 		threads, err = t.readThreads(p, stat.Threads, countPast, threads)

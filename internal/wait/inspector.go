@@ -15,33 +15,20 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/proc"
 )
 
-// Inspector looks at single threads. It is not safe for concurrent use.
-type Inspector struct {
+// inspector looks at single threads. It is not safe for concurrent use.
+type inspector struct {
 	fs  *proc.FS
 	buf []byte
 }
 
-// NewInspector returns an Inspector that reads procfs.
-func NewInspector(procfs *proc.FS) *Inspector {
-	return &Inspector{fs: procfs, buf: make([]byte, 2048)}
-}
-
-// Accepting reports whether a process's main thread waits in accept, as an idle
-// prefork worker does. The error is fs.ErrPermission if its waits are hidden from us.
-func (in *Inspector) Accepting(pid int) (bool, error) {
-	text, err := proc.ReadOnce(in.fs.ThreadPath(pid, pid, "syscall"), in.buf)
-	if err != nil {
-		s, err := in.byChannel(task{pid, pid})
-		return s.kind == accepting, err
-	}
-	c, err := proc.ParseSyscall(text)
-	return !c.Running && callOf(c.Number) == callAccept, err
+func newInspector(procfs *proc.FS) *inspector {
+	return &inspector{fs: procfs, buf: make([]byte, 2048)}
 }
 
 type task struct{ pid, tid int }
 
 // bySyscall looks at a thread through its syscall file.
-func (in *Inspector) bySyscall(t task, file *proc.File) (sighting, error) {
+func (in *inspector) bySyscall(t task, file *proc.File) (sighting, error) {
 	text, err := file.Read(in.buf)
 	if err != nil {
 		return sighting{}, err
@@ -86,7 +73,7 @@ func (in *Inspector) bySyscall(t task, file *proc.File) (sighting, error) {
 }
 
 // byChannel looks at a thread through its wchan file, which needs less privilege and shows less.
-func (in *Inspector) byChannel(t task) (sighting, error) {
+func (in *inspector) byChannel(t task) (sighting, error) {
 	text, err := proc.ReadOnce(in.fs.ThreadPath(t.pid, t.tid, "wchan"), in.buf)
 	if err != nil {
 		return sighting{}, err
@@ -105,7 +92,7 @@ func (in *Inspector) byChannel(t task) (sighting, error) {
 }
 
 // byRunState tells a thread that runs or waits for a disk from one in any other wait.
-func (in *Inspector) byRunState(t task, otherwise kind) (sighting, error) {
+func (in *inspector) byRunState(t task, otherwise kind) (sighting, error) {
 	text, err := proc.ReadOnce(in.fs.ThreadPath(t.pid, t.tid, "stat"), in.buf)
 	if err != nil {
 		return sighting{}, err
@@ -120,7 +107,7 @@ func (in *Inspector) byRunState(t task, otherwise kind) (sighting, error) {
 	return sighting{kind: otherwise}, err
 }
 
-func (in *Inspector) onDescriptor(t task, fd uint32) (sighting, error) {
+func (in *inspector) onDescriptor(t task, fd uint32) (sighting, error) {
 	n, err := unix.Readlink(in.fs.ThreadPath(t.pid, t.tid, "fd/"+strconv.Itoa(int(fd))), in.buf)
 	if err != nil { // the thread has moved on and closed it
 		return in.byRunState(t, unclear)
@@ -137,7 +124,7 @@ func (in *Inspector) onDescriptor(t task, fd uint32) (sighting, error) {
 }
 
 // inPoll treats a poll of one descriptor as the read with a timeout that it stands for.
-func (in *Inspector) inPoll(t task, c *proc.Syscall) (sighting, error) {
+func (in *inspector) inPoll(t task, c *proc.Syscall) (sighting, error) {
 	switch uint32(c.Args[1]) {
 	case 0:
 		return withoutDescriptors(c), nil
@@ -160,7 +147,7 @@ func withoutDescriptors(c *proc.Syscall) sighting {
 	return sighting{kind: asleep}
 }
 
-func (in *Inspector) inSelect(t task, c *proc.Syscall) (sighting, error) {
+func (in *inspector) inSelect(t task, c *proc.Syscall) (sighting, error) {
 	const setSize = 1024 // FD_SETSIZE
 	limit := uint32(c.Args[0])
 	if limit == 0 {

@@ -75,7 +75,7 @@ func TestRealWaits(t *testing.T) {
 		_, _, _, _ = unix.Shutdown(pair[0], unix.SHUT_RDWR), unix.Shutdown(listener, unix.SHUT_RDWR), holder.Close(), pipeIn.Close()
 	}
 	onPair := sighting{onSocket, socketInfo.Ino}
-	in := NewInspector(proc.NewFS("/proc"))
+	in := newInspector(proc.NewFS("/proc"))
 	for name, tc := range map[string]struct {
 		call func()
 		want sighting

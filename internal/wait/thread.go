@@ -47,7 +47,7 @@ type thread struct {
 }
 
 // rename reads the thread's name if it is due, and gives refused access another try.
-func (in *Inspector) rename(th *thread, now time.Time) {
+func (in *inspector) rename(th *thread, now time.Time) {
 	if now.Before(th.recheck) {
 		return
 	}
@@ -78,7 +78,7 @@ func groupName(comm string) string {
 }
 
 // look brings the thread's sighting up to date.
-func (in *Inspector) look(th *thread) error {
+func (in *inspector) look(th *thread) error {
 	unmoved := th.Timeslices != 0 && th.Timeslices == th.sightedAt && th.kind != onCPU && th.kind != unclear
 	if unmoved || th.access == noAccess {
 		return nil

@@ -56,7 +56,7 @@ type Count struct {
 
 // Tracker classifies the threads of services. It is not safe for concurrent use.
 type Tracker struct {
-	*Inspector
+	*inspector
 	round    uint64
 	threads  map[task]*thread
 	services map[string]*serviceMemory
@@ -84,7 +84,7 @@ type sampled struct {
 
 // NewTracker returns a Tracker that reads fs.
 func NewTracker(fs *proc.FS) *Tracker {
-	return &Tracker{Inspector: NewInspector(fs), threads: map[task]*thread{}, services: map[string]*serviceMemory{}}
+	return &Tracker{inspector: newInspector(fs), threads: map[task]*thread{}, services: map[string]*serviceMemory{}}
 }
 
 // Read classifies the threads of a reading.
