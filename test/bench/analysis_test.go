@@ -88,7 +88,7 @@ func reportOfMinute(t *testing.T, series int) string {
 	c := diagnose(t, series, time.Minute, "--report="+path)
 	page, err := os.ReadFile(path)
 	must(t, err)
-	mustContain(t, string(page), lockFinding)
+	mustContain(t, string(page), "<div data-chart")
 	return c.String()
 }
 

@@ -56,9 +56,8 @@ func (row scaled) run(t *testing.T) {
 		isolated(t, strconv.Itoa(size), func(t *testing.T) { cell.add(t, row.measure(t, size)) })
 		cells = append(cells, strings.Trim(cell.rows(), "| \n"))
 	}
-	if !t.Failed() && cells[1] != "" && cells[2] != "" {
-		scaleTable().add(t, cells...)
-	}
+	// As a subtest, this is left out when the test runs again inside the namespaces.
+	t.Run("row", func(t *testing.T) { scaleTable().add(t, cells...) })
 }
 
 func logOf(format string) func(*testing.T, int) string {
@@ -137,6 +136,6 @@ func run(t *testing.T, services int) string {
 func mustContain(t *testing.T, output, text string) {
 	t.Helper()
 	if !strings.Contains(output, text) {
-		t.Fatalf("no %s in:\n%s", text, output)
+		t.Fatalf("no %s in:\n%.4000s", text, output)
 	}
 }
