@@ -10,6 +10,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/bound"
 	"github.com/pinchpoint/pinchpoint/internal/phpfpm"
+	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/socket"
 	"github.com/pinchpoint/pinchpoint/internal/trust"
 	"github.com/pinchpoint/pinchpoint/internal/wait"
