@@ -19,6 +19,7 @@ type Host struct {
 	declared
 	procPath string
 	buf      []byte
+	readFile func(path string, buf []byte) ([]byte, error)
 
 	cpus, busy, pressure                                 *Metric
 	conntrack, conntrackLimit, openFiles, openFilesLimit *Metric
@@ -26,7 +27,7 @@ type Host struct {
 
 // NewHost returns the host collector.
 func NewHost(procPath string) *Host {
-	c := &Host{procPath: procPath, buf: make([]byte, 512)}
+	c := &Host{procPath: procPath, buf: make([]byte, 512), readFile: proc.ReadOnce}
 	c.cpus = c.gauge("host_cpus", "Online CPUs.")
 	c.busy = c.counter("host_cpu_busy_seconds_total", "Time that CPUs were neither idle nor waiting for I/O. Time stolen by a hypervisor counts as busy.")
 	c.pressure = c.counter("host_pressure_seconds_total", "Time that some, or all (full), of the host's tasks waited for cpu, memory or io.", "resource", "kind")
@@ -64,7 +65,7 @@ func (c *Host) addCPUs(sink *Sink) error {
 func (c *Host) addPressure(sink *Sink) {
 	var stalls []proc.Stall
 	for _, resource := range proc.PressureResources() {
-		text, err := proc.ReadOnce(filepath.Join(c.procPath, "pressure", resource), c.buf)
+		text, err := c.readFile(filepath.Join(c.procPath, "pressure", resource), c.buf)
 		if err != nil {
 			sink.Missing(Gap{Reading: "pressure", Cause: err.Error(), Fix: "boot with psi=1, on Linux 4.20 or later built with CONFIG_PSI"})
 		}
@@ -103,7 +104,7 @@ func (c *Host) addConntrack(sink *Sink) error {
 
 func (c *Host) sysctl(name string, count int) ([]float64, error) {
 	path := filepath.Join(c.procPath, "sys", name)
-	text, err := proc.ReadOnce(path, c.buf)
+	text, err := c.readFile(path, c.buf)
 	if err != nil {
 		return nil, err
 	}

@@ -7,11 +7,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/fresh"
+	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/usage"
 )
 
@@ -83,23 +85,23 @@ func TestHostReportsTheRestWhenPressureIsPartial(t *testing.T) {
 	}
 }
 
-// With psi=0 some kernels have the files, and fail to read them. So does this one of sysfs, on any kernel.
+// With psi=0 some kernels have the files, and fail to read them.
 func TestPressureThatIsNotSupportedCostsOnlyItself(t *testing.T) {
-	const unsupported = "/sys/class/net/lo/phys_port_id"
-	if _, err := os.ReadFile(unsupported); !errors.Is(err, errors.ErrUnsupported) {
-		t.Skipf("no file here gives EOPNOTSUPP: %v", err)
-	}
 	root := t.TempDir()
 	if err := os.CopyFS(root, fstest.MapFS{
-		"stat":            {Data: []byte("cpu  100 0 0 0 0 0 0 0 0 0\ncpu0 100 0 0 0 0 0 0 0 0 0\n")},
-		"sys/fs/file-nr":  {Data: []byte("96\t0\t1000\n")},
-		"pressure/cpu":    {Data: []byte(unsupported), Mode: fs.ModeSymlink},
-		"pressure/memory": {Data: []byte(unsupported), Mode: fs.ModeSymlink},
-		"pressure/io":     {Data: []byte("some avg10=0.00 avg60=0.00 avg300=0.00 total=2500000\n")},
+		"stat":           {Data: []byte("cpu  100 0 0 0 0 0 0 0 0 0\ncpu0 100 0 0 0 0 0 0 0 0 0\n")},
+		"sys/fs/file-nr": {Data: []byte("96\t0\t1000\n")},
+		"pressure/io":    {Data: []byte("some avg10=0.00 avg60=0.00 avg300=0.00 total=2500000\n")},
 	}); err != nil {
 		t.Fatal(err)
 	}
 	host := NewHost(root)
+	host.readFile = func(path string, buf []byte) ([]byte, error) {
+		if path == root+"/pressure/cpu" || path == root+"/pressure/memory" {
+			return nil, &fs.PathError{Op: "read", Path: path, Err: syscall.EOPNOTSUPP}
+		}
+		return proc.ReadOnce(path, buf)
+	}
 	set, log := loggingSet(func(sink *Sink) error { return host.Collect(t.Context(), sink) })
 	for range 5 {
 		o := set.Read(t.Context())[0]
