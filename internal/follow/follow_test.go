@@ -237,6 +237,21 @@ func TestCopyTruncate(t *testing.T) {
 	}
 }
 
+func TestCopyIsFoundUnderAPathLikeAPattern(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), `[::1] *?\`)
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	r := rigIn(t, dir).fromEnd()
+	defer r.end()
+	r.write(10)
+	r.verify()
+	r.write(5)
+	r.copyTo(".1")
+	r.truncate()
+	r.verify()
+}
+
 func TestBackupIsNotRead(t *testing.T) {
 	r := newRig(t).fromEnd()
 	r.write(10)

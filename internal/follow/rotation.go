@@ -54,7 +54,8 @@ func (f *Follower) siblings() []sibling {
 	if f.tree == nil {
 		return nil
 	}
-	paths, _ := f.tree.Glob(f.path + `[._\-]*`)
+	literal := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `[\\]`).Replace(f.path)
+	paths, _ := f.tree.Glob(literal + `[._\-]*`)
 	var found []sibling
 	for _, path := range paths {
 		if stat, err := f.tree.Stat(path); err == nil {
