@@ -4,6 +4,7 @@ package sources
 import (
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -92,6 +93,9 @@ func AddFlags(cmd *kingpin.CmdClause) *Flags {
 func (f *Flags) Open(opts Options) (*collector.Set, error) {
 	if *f.timeout <= 0 {
 		return nil, fmt.Errorf("--collector.timeout is %v: give a positive duration, such as 3s", *f.timeout)
+	}
+	if _, err := os.Stat(*f.procPath + "/self"); err != nil {
+		return nil, fmt.Errorf("--path.procfs must be the procfs of our PID namespace or of a parent: %w", err)
 	}
 	if err := capability.Raise(); err != nil {
 		opts.Logger.Warn("Going on without capabilities", "cause", err)
