@@ -62,13 +62,11 @@ func serviceOf(snapshot *service.Snapshot, pid int) string {
 }
 
 // examine returns nil for a process that is no master, or is gone.
-func examine(procPath string, p service.Process) *master {
+func examine(procPath string, p service.Process, command string) *master {
 	m := &master{Process: p, procDir: path.Join(procPath, strconv.Itoa(p.PID))}
-	command, _ := os.ReadFile(m.procDir + "/cmdline")
-	arguments := strings.Split(strings.TrimRight(string(command), "\x00"), "\x00")
-	program, given, titled := nginxconf.ParseTitle(arguments[0])
+	program, given, titled := nginxconf.ParseTitle(command)
 	if !titled {
-		if program, given, m.alone = nginxconf.ParseArguments(arguments); !m.alone {
+		if program, given, m.alone = nginxconf.ParseCommand(command); !m.alone {
 			return nil
 		}
 	}

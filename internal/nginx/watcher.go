@@ -31,6 +31,7 @@ type Watcher struct {
 	discover bool
 
 	mu      sync.Mutex
+	titles  *service.Titles
 	masters []*master
 	servers []*server
 	logs    logSet
@@ -40,7 +41,7 @@ type Watcher struct {
 }
 
 func newWatcher(procPath string, routes *accesslog.Routes) *Watcher {
-	w := &Watcher{procPath: procPath}
+	w := &Watcher{procPath: procPath, titles: service.NewTitles(procPath)}
 	w.logs = logSet{shared: accesslog.NewShared(routes), buffer: follow.NewBuffer(), onMismatch: w.recheck, replan: w.replan}
 	return w
 }
@@ -167,7 +168,7 @@ func (w *Watcher) findMasters(snapshot *service.Snapshot) bool {
 		var m *master
 		if i := slices.IndexFunc(w.masters, func(known *master) bool { return known.PID == p.PID && known.StartTicks == p.StartTicks }); i >= 0 && !w.masters[i].halfExamined() {
 			m = w.masters[i]
-		} else if m = examine(w.procPath, p); m == nil {
+		} else if m = examine(w.procPath, p, w.titles.Of(p)); m == nil {
 			continue
 		}
 		// A master that is shutting down has left its service, and keeps the name.

@@ -233,7 +233,7 @@ func TestLaunch(t *testing.T) {
 		t.Error("a worker is taken for a master")
 	}
 	for command, want := range map[string]bool{"/usr/sbin/nginx -c x": true, "nginx -qt": false, "nginx -s reload": false, "nginx-exporter -c x": false} {
-		if _, _, serves := ParseArguments(strings.Fields(command)); serves != want {
+		if _, _, serves := ParseCommand(command); serves != want {
 			t.Errorf("%q: serves is %v", command, serves)
 		}
 	}

@@ -23,14 +23,15 @@ type Launch struct {
 // TitlePrefix is what a master puts before its command line.
 const TitlePrefix = "nginx: master process "
 
-// ParseArguments reads the command line of an nginx that has set no title, as under
+// ParseCommand reads the command line of an nginx that has set no title, as under
 // `master_process off`. One that only tests a config or sends a signal does not serve.
-func ParseArguments(arguments []string) (program string, launch Launch, serves bool) {
+func ParseCommand(command string) (program string, launch Launch, serves bool) {
+	arguments := strings.Split(command, " ")
 	isNginx := slices.Contains([]string{"nginx", "nginx-debug", "openresty"}, path.Base(arguments[0]))
 	if !isNginx || slices.ContainsFunc(arguments, regexp.MustCompile(`^-q*[tTsvVh?]`).MatchString) {
 		return "", Launch{}, false
 	}
-	return ParseTitle(TitlePrefix + strings.Join(arguments, " "))
+	return ParseTitle(TitlePrefix + command)
 }
 
 // ParseTitle reads a master's title: "nginx: master process /usr/sbin/nginx -c /etc/x.conf".
