@@ -157,6 +157,9 @@ func (d *Discoverer) snapshot() *Snapshot {
 	listensHere := map[string]bool{}
 	for inode, l := range d.listeners {
 		owner := d.ownerOf(l)
+		if l.fullPath {
+			owner.Address = l.address
+		}
 		snapshot.Listeners[inode], listensHere[owner.Service] = owner, true
 		if service := d.services[owner.Service]; service != nil && len(service.addresses) == 0 {
 			service.addresses = []string{l.address}

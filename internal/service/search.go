@@ -86,6 +86,7 @@ func (d *Discoverer) findHolders(ctx context.Context, candidate func(*process) b
 		s.searchEverything(ctx)
 	}
 	d.findByCgroup()
+	d.completePaths()
 	return cmp.Or(s.err, ctx.Err())
 }
 

@@ -65,4 +65,6 @@ type Owner struct {
 	Self bool
 	// Unknown is set when no process that we may look into holds the socket.
 	Unknown bool
+	// Address is set for a unix socket that was bound to a relative path, and has the full one.
+	Address string
 }

@@ -14,12 +14,14 @@ const (
 	unixMessageBytes = 16
 
 	showName    = 0x01
+	showFile    = 0x02
 	showPeer    = 0x04
 	showPending = 0x08
 	showQueues  = 0x10
 	showUID     = 0x40
 
 	attributeName    = 0
+	attributeFile    = 1
 	attributePeer    = 2
 	attributePending = 3
 	attributeQueues  = 4
@@ -33,6 +35,8 @@ const MaxPending = bufferBytes/4 - 512
 type Unix struct {
 	// Name is the bound path. The sockets that a listener accepts share its Name.
 	Name []byte
+	// File is set only with a relative Name, which alone does not tell which file is meant.
+	File File
 	// Peer is the inode of the other end, or 0 before accept and after that end has closed.
 	Inode, Peer uint32
 	UID         uint32
@@ -42,6 +46,9 @@ type Unix struct {
 
 	pending []byte
 }
+
+// File identifies a socket's file.
+type File struct{ Inode, Device uint32 }
 
 // Address is "unix:/path", or "unix:@name" in the abstract namespace.
 func (s *Unix) Address() string {
@@ -62,17 +69,17 @@ func (s *Unix) Pending() iter.Seq[uint32] {
 
 // UnixListeners visits every listening socket. The argument is valid only during the call.
 func (c *Conn) UnixListeners(visit func(*Unix)) error {
-	return c.dumpUnix(listening, showName|showQueues, visit)
+	return c.dumpUnix(listening, showName|showFile|showQueues, visit)
 }
 
 // UnixPending visits every listening socket with its Pending clients.
 func (c *Conn) UnixPending(visit func(*Unix)) error {
-	return c.dumpUnix(listening, showName|showPending, visit)
+	return c.dumpUnix(listening, showName|showFile|showPending, visit)
 }
 
 // UnixConnections visits every connected socket but those that wait to be accepted.
 func (c *Conn) UnixConnections(visit func(*Unix)) error {
-	return c.dumpUnix(1<<Established, showName|showPeer|showQueues|showUID, visit)
+	return c.dumpUnix(1<<Established, showName|showFile|showPeer|showQueues|showUID, visit)
 }
 
 func (c *Conn) dumpUnix(states, show uint32, visit func(*Unix)) error {
@@ -105,6 +112,10 @@ func (s *Unix) decode(message []byte) error {
 		switch kind {
 		case attributeName:
 			s.Name = value
+		case attributeFile: // the name comes first
+			if !bytes.HasPrefix(s.Name, []byte("/")) {
+				s.File = File{Inode: u32(value, 0), Device: u32(value, 4)}
+			}
 		case attributePeer:
 			s.Peer = u32(value, 0)
 		case attributePending:

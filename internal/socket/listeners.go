@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -20,7 +21,7 @@ type address struct {
 	// A TCP address has local and ipv6, and a unix one the name that the kernel gives.
 	local netip.AddrPort
 	ipv6  bool
-	name  string
+	name  unixName
 
 	lastUsed time.Time
 	// memberDrops is each member's count when it was last seen.
@@ -49,7 +50,8 @@ func (c *round) addTCPListener(s *sockdiag.TCP) {
 }
 
 func (c *round) addUnixListener(s *sockdiag.Unix) {
-	c.addMember(s.Address(), s.Inode, s.ReadQueue, s.WriteQueue).name = string(s.Name)
+	text := cmp.Or(c.snapshot.Listeners[s.Inode].Address, s.Address())
+	c.addMember(text, s.Inode, s.ReadQueue, s.WriteQueue).name = unixName{string(s.Name), s.File}
 }
 
 func (c *round) addressNamed(text string) *address {
@@ -91,7 +93,7 @@ func (c *round) arrangeListeners() (watchesTCP bool) {
 		isTCP := a.local.IsValid()
 		if isTCP {
 			c.byPort[a.local.Port()] = append(c.byPort[a.local.Port()], a)
-		} else {
+		} else if c.listens(a) || c.byName[a.name] == nil {
 			c.byName[a.name] = a
 		}
 		if !c.listens(a) {

@@ -89,7 +89,7 @@ type round struct {
 
 	ports        portRules
 	byPort       map[uint16][]*address
-	byName       map[string]*address
+	byName       map[unixName]*address
 	destinations map[netip.AddrPort]*destination
 }
 
@@ -137,7 +137,7 @@ func (r *Reader) newRound(snapshot *service.Snapshot) *round {
 			endpoints:  []endpoint{unknownEndpoint: {}},
 		},
 		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.ProcPath),
-		byPort: map[uint16][]*address{}, byName: map[string]*address{}, destinations: map[netip.AddrPort]*destination{},
+		byPort: map[uint16][]*address{}, byName: map[unixName]*address{}, destinations: map[netip.AddrPort]*destination{},
 	}
 }
 

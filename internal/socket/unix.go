@@ -6,6 +6,12 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 )
 
+// unixName is what a listener has in common with the sockets that it accepted.
+type unixName struct {
+	path string
+	file sockdiag.File
+}
+
 // unixClient is a connected unix socket that was not accepted from a listener.
 type unixClient struct {
 	uid uint32
@@ -36,13 +42,16 @@ func (c *round) addUnixConnections() error {
 
 // unixServer returns the address that a socket was accepted at, if it was.
 func (c *round) unixServer(s *sockdiag.Unix) *address {
-	if a := c.byName[string(s.Name)]; a != nil || len(s.Name) == 0 || s.Name[0] == 0 {
+	if a := c.byName[unixName{string(s.Name), s.File}]; a != nil || len(s.Name) == 0 || s.Name[0] == 0 {
 		return a
 	}
 	// Both ends of a connection are in the client's network namespace, wherever the listener is.
 	a := c.addressNamed(s.Address())
-	a.name, a.inbound = string(s.Name), c.addEndpoint(endpoint{role: Inbound, text: a.text})
-	c.byName[a.name] = a
+	name := unixName{string(s.Name), s.File}
+	if !c.listens(a) {
+		a.name, a.inbound = name, c.addEndpoint(endpoint{role: Inbound, text: a.text})
+	}
+	c.byName[name] = a
 	return a
 }
 
@@ -63,8 +72,8 @@ func (c *round) unixDestination(server *address) uint32 {
 func (c *round) addUnaccepted(clients map[uint32]unixClient, servers map[uint32]*address) error {
 	var queued []*address
 	longest := 0
-	for _, a := range c.byName {
-		if c.listens(a) && a.unaccepted > 0 {
+	for name, a := range c.byName {
+		if name == a.name && c.listens(a) && a.unaccepted > 0 {
 			queued, longest = append(queued, a), max(longest, a.unaccepted)
 		}
 	}
@@ -84,7 +93,7 @@ func (c *round) addUnaccepted(clients map[uint32]unixClient, servers map[uint32]
 	}
 	return c.kernel.UnixPending(func(s *sockdiag.Unix) {
 		for inode := range s.Pending() {
-			if server := c.byName[string(s.Name)]; server != nil {
+			if server := c.byName[unixName{string(s.Name), s.File}]; server != nil {
 				servers[inode] = server
 				add(server, inode)
 			}

@@ -153,6 +153,27 @@ func TestClientOfADatabasesUnixSocketIsAService(t *testing.T) {
 	})
 }
 
+func TestUnixSocketsOfOneRelativeNameStayApart(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		want := map[string]float64{}
+		for name, accepted := range map[string]int{"shop.py": 1, "blog.py": 2} {
+			dir := testbed.TempDir(t)
+			startSocketScript(t, name, fmt.Sprintf(`
+os.chdir(%q)
+s = socket.create_server("app.sock", family=socket.AF_UNIX)
+clients = [socket.socket(socket.AF_UNIX) for _ in range(%[2]d + 1)]
+for c in clients:
+    c.connect("app.sock")
+accepted = [s.accept() for _ in range(%[2]d)]`, dir, accepted))
+			address := "unix:" + dir + "/app.sock"
+			want["listener_queue_length service="+name+" listener="+address] = 1
+			want["listener_connections service="+name+" listener="+address] = float64(accepted + 1)
+			want["peer_connections service="+name+" peer="+address] = float64(accepted + 1)
+		}
+		awaitFigures(t, testbed.StartExporter(t), want)
+	})
+}
+
 func TestListenersAndPeersAreBounded(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		startSocketScript(t, "many.py", `
