@@ -106,12 +106,7 @@ func (e *exporter) stop(t *testing.T) {
 	}
 	e.stopped = true
 	e.Signal(syscall.SIGTERM)
-	testbed.Eventually(t, func() error {
-		if !hasExited(e.Process) {
-			return errors.New("the exporter ignores SIGTERM")
-		}
-		return nil
-	})
+	awaitExit(t, "the exporter", e.Process)
 }
 
 // checkClean looks for what nothing that pinchpoint writes may hold.

@@ -49,7 +49,7 @@ func serverFaults(servers ...server) []fault {
 		name, frozenFor = servers[0].name, 17*time.Second // past the time for which a silent connection is kept
 	}
 	return []fault{
-		{"restart " + name, func(t *testing.T, _ *soak) { replace(t, servers, syscall.SIGINT, 0) }},
+		{"restart " + name, func(t *testing.T, _ *soak) { replace(t, servers, syscall.SIGTERM, 0) }},
 		{"kill -9 " + name, func(t *testing.T, _ *soak) { replace(t, servers, syscall.SIGKILL, outage/2) }},
 		{"SIGSTOP " + name, func(t *testing.T, s *soak) {
 			for _, one := range servers {
@@ -69,10 +69,14 @@ func serverFaults(servers ...server) []fault {
 // replace ends the servers with a signal, and starts them again.
 func replace(t *testing.T, servers []server, signal syscall.Signal, pause time.Duration) {
 	for _, s := range servers {
-		s.Signal(signal)
+		if s.name == "Postgres" && signal == syscall.SIGTERM {
+			s.Signal(syscall.SIGINT) // on SIGTERM it would wait for its clients to leave
+		} else {
+			s.Signal(signal)
+		}
 	}
 	for _, s := range servers {
-		<-s.Exited()
+		awaitExit(t, s.name, s.Process)
 	}
 	time.Sleep(pause) // a killed master's workers live on
 	for _, s := range servers {
@@ -133,7 +137,7 @@ func withFewDescriptors(t *testing.T, s *soak) {
 // restartUnseen has the new servers found while only some files open. Nothing that is half read may stick.
 func restartUnseen(t *testing.T, s *soak) {
 	defer limitDescriptors(t, s.exporter.PID, 0)()
-	replace(t, s.servers, syscall.SIGINT, 0)
+	replace(t, s.servers, syscall.SIGTERM, 0)
 	for limit := uint64(24); limit < 64; limit++ {
 		limitDescriptors(t, s.exporter.PID, limit)
 		s.exporter.Scrape(t)

@@ -117,6 +117,15 @@ func (s server) revive(t *testing.T) {
 	})
 }
 
+func awaitExit(t *testing.T, name string, p *testbed.Process) {
+	testbed.Eventually(t, func() error {
+		if !hasExited(p) {
+			return fmt.Errorf("%s does not end", name)
+		}
+		return nil
+	})
+}
+
 func hasExited(p *testbed.Process) bool {
 	select {
 	case <-p.Exited():
