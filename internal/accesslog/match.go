@@ -97,6 +97,13 @@ func (m *matcher) fail(field int) bool {
 // as a $remote_user of "a [b" does in the combined format.
 func (m *matcher) guess(i int, line []byte, start int) bool {
 	f := &m.fields[i]
+	// Most such values are "-", which needs no search.
+	if !f.holdsPath && hasAt(line, start, "-") && f.after.text != "" && f.after.isAt(line, start+1) && m.guesses == 0 {
+		if m.matchFrom(i+1, line, start+1+len(f.after.text)) {
+			return true
+		}
+		m.guesses++
+	}
 	limit := len(line)
 	if !m.raw {
 		limit = scanQuoted(line, start)
@@ -148,7 +155,9 @@ func (m *matcher) scanNumbers(f *field, line []byte, pos int) int {
 	*list, *retries = (*list)[:0], 0
 	for {
 		ms, end := scanMillis(line, pos)
-		*list = append(*list, ms)
+		if *list = append(*list, ms); !maySeparate(line, end) {
+			return end
+		}
 		if pos = m.nextItem(f, line, end, len(*list), retries); pos == noMatch {
 			return end
 		}
@@ -160,17 +169,24 @@ func (m *matcher) scanAddresses(f *field, line []byte, pos int) int {
 	m.addresses, *retries = m.addresses[:0], 0
 	for {
 		end := scanAddress(line, pos, &f.after)
-		m.addresses = append(m.addresses, span{pos, end})
+		if m.addresses = append(m.addresses, span{pos, end}); !maySeparate(line, end) {
+			return end
+		}
 		if pos = m.nextItem(f, line, end, len(m.addresses), retries); pos == noMatch {
 			return end
 		}
 	}
 }
 
+// maySeparate spares most lists the call to nextItem.
+func maySeparate(line []byte, pos int) bool {
+	return pos+2 < len(line) && (line[pos] == retrySeparator[0] || line[pos+1] == redirectSeparator[1])
+}
+
 // nextItem steps over a list's separator. After a redirect the item may be
 // empty, since nginx leaves a dangling " : " when the last run chose no server.
 func (m *matcher) nextItem(f *field, line []byte, pos, items int, retries *int) int {
-	if pos+2 >= len(line) || items >= m.maxItems {
+	if items >= m.maxItems {
 		return noMatch
 	}
 	if hasAt(line, pos, redirectSeparator) {
