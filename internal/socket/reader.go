@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
-	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -14,7 +14,7 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 )
 
-// After a census of largeCensus sockets we collect garbage at once. Our buffers
+// After a census of largeCensus sockets we give garbage back at once. Our buffers
 // hold no pointers, so that is quick, and waiting would let the heap grow to twice their size.
 const largeCensus = 20000
 
@@ -120,7 +120,7 @@ func (r *Reader) Read(ctx context.Context) (*Census, error) {
 	r.previous, r.spare = c.carried, r.previous
 	r.lastIndex, r.lastHadInfo = c.index, c.withInfo
 	if len(c.sockets) >= largeCensus {
-		runtime.GC()
+		debug.FreeOSMemory()
 	}
 	return c.Census, nil
 }
