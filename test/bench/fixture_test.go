@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinchpoint/pinchpoint/internal/accesslog"
 	"github.com/pinchpoint/pinchpoint/test/testbed"
 )
 
@@ -85,7 +86,7 @@ worker_processes auto;
 error_log error.log;
 events { worker_connections 4096; }
 http {
-	log_format timed '`+timedFormat+`';
+	log_format timed '`+accesslog.Recommended+`';
 	keepalive_requests 1000000;
 	upstream backend { server 127.0.0.1:8081; keepalive 64; }
 	server { listen 127.0.0.1:8081; access_log off; return 200 ok; }

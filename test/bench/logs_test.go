@@ -14,9 +14,7 @@ import (
 )
 
 const (
-	combinedFormat = `$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"`
-	timedFormat    = combinedFormat + ` rt=$request_time ua="$upstream_addr" uct="$upstream_connect_time" uht="$upstream_header_time" urt="$upstream_response_time"`
-	jsonFormat     = `{"time":"$time_local","client":"$remote_addr","request":"$request","status":$status,"bytes":$body_bytes_sent,"agent":"$http_user_agent",` +
+	jsonFormat = `{"time":"$time_local","client":"$remote_addr","request":"$request","status":$status,"bytes":$body_bytes_sent,"agent":"$http_user_agent",` +
 		`"request_time":$request_time,"upstream":"$upstream_addr","connect":"$upstream_connect_time","header":"$upstream_header_time","response":"$upstream_response_time"}`
 
 	// blockLines lines are made up, and then written again and again.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/accesslog"
 	"github.com/pinchpoint/pinchpoint/test/testbed"
 )
 
@@ -71,7 +72,7 @@ func compareSockets(t *testing.T) {
 
 func compareLogs(t *testing.T) {
 	const lines = 1_000_000
-	log := newAccessLog(t, timedFormat, 4, 1)
+	log := newAccessLog(t, accesslog.Recommended, 4, 1)
 	peer := startPeer(t, "mtail", log.counted("", lines),
 		"mtail", "-address="+peerHost, "-port="+peerPort, "-progs=nginx.mtail", "-logs="+log.path, "-logtostderr")
 	rates := log.linesPerCPUSecond(t, lines, log.follow(t, lines), peer)
@@ -94,8 +95,17 @@ func comparePostgres(t *testing.T) {
 	peer := startPeer(t, "postgres_exporter", sessions.counted("pg_stat_activity_count", "datname=shop", " "),
 		"env", "DATA_SOURCE_NAME="+dsn, "prometheus-postgres-exporter", "--web.listen-address="+peerAddress)
 	theirs := alone(peer)
-	ours := alone(startPinchpoint(t, sessions.counted("pinchpoint_postgres_sessions", "database=shop", "_"), "--postgres.dsn="+dsn))
+	counted := sessions.counted("pinchpoint_postgres_sessions", "database=shop", "_")
+	ours := alone(startPinchpoint(t, counted, "--postgres.dsn="+dsn))
 	comparison{work: "90 Postgres sessions, CPU a scrape with the server's", must: 2, aim: 5}.reportCPU(t, peer, ours, theirs)
+
+	// By default Pinchpoint also watches the server's processes and sockets, which the peer does not.
+	flags := []string{"--postgres.dsn=" + dsn}
+	for _, name := range []string{"services", "sockets", "process", "threads", "cgroup", "systemd", "host", "nginx", "phpfpm"} {
+		flags = append(flags, "--no-collector."+name)
+	}
+	ours = alone(startPinchpoint(t, counted, flags...))
+	comparison{work: "The same, with only the Postgres collectors", must: 2, aim: 5}.reportCPU(t, peer, ours, theirs)
 }
 
 func underWrk(t *testing.T, kind string) {

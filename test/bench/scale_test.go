@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/accesslog"
 	"github.com/pinchpoint/pinchpoint/test/testbed"
 )
 
@@ -23,7 +24,7 @@ type scaled struct {
 
 func TestScale(t *testing.T) {
 	for _, row := range []scaled{
-		{"log_combined", "Lines a CPU-second, `combined`, %s lines", 300_000, logOf(combinedFormat)},
+		{"log_combined", "Lines a CPU-second, `combined`, %s lines", 300_000, logOf(accesslog.Combined)},
 		{"log_json", "Lines a CPU-second, JSON, %s lines", 300_000, logOf(jsonFormat)},
 		{"log_labels", "Lines a CPU-second, then a scrape, with %s upstreams and as many routes", 6, logWithLabels},
 		{"processes", "A scrape of %s workers", 500, manyWorkers},
@@ -69,7 +70,7 @@ func logOf(format string) func(*testing.T, int) string {
 
 func logWithLabels(t *testing.T, count int) string {
 	const lines = 1_000_000
-	log := newAccessLog(t, timedFormat, count, count)
+	log := newAccessLog(t, accesslog.Recommended, count, count)
 	var routes []string
 	for i := range count {
 		routes = append(routes, fmt.Sprintf("--nginx.route=v%d=%s", i, routePrefix(i)))
