@@ -319,3 +319,15 @@ func BenchmarkScanOf5000Processes(b *testing.B) {
 		}
 	}
 }
+
+func TestUnitsWithOddNames(t *testing.T) {
+	h := newHost(t, []string{"game@.service", "memory"}, nil)
+	h.start(program{pid: 10, parent: 1, command: "game", cgroup: "system.slice/system-game.slice/game@1.service"})
+	h.start(program{pid: 11, parent: 1, command: "cache", cgroup: "system.slice/_memory.service"})
+	h.expect("game@1.service [10] 0", "memory.service [11] 0")
+	for _, unit := range []string{"a b", "a,b", "/etc/systemd/system/a.service"} {
+		if _, err := ParseSelection([]string{unit}, nil); err == nil {
+			t.Errorf("--unit=%s was accepted", unit)
+		}
+	}
+}

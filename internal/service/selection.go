@@ -25,12 +25,19 @@ type commandPattern struct {
 // ParseSelection checks the values of --unit and --process.
 func ParseSelection(units, processes []string) (Selection, error) {
 	var s Selection
+	unitPattern := regexp.MustCompile(`^[\w:.@\\*?\[\]^-]+$`)
 	for _, given := range units {
 		unit := strings.TrimSpace(given)
 		if ext := path.Ext(unit); unit == "" || slices.Contains([]string{".socket", ".slice", ".target", ".timer", ".mount", ".scope"}, ext) {
 			return s, fmt.Errorf("--unit=%q is not a service: give a name such as nginx.service", given)
 		}
-		unit = strings.TrimSuffix(unit, unitSuffix) + unitSuffix
+		if !unitPattern.MatchString(unit) {
+			return s, fmt.Errorf("--unit=%q has a character that no unit's name has: give one name or glob to each --unit", given)
+		}
+		if unit = strings.TrimSuffix(unit, unitSuffix); strings.HasSuffix(unit, "@") { // a template stands for its instances
+			unit += "*"
+		}
+		unit += unitSuffix
 		if _, err := matchUnit(unit, ""); err != nil {
 			return s, fmt.Errorf("--unit=%q is not a valid glob: close each [ with a ]", given)
 		}

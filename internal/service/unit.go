@@ -23,7 +23,7 @@ func unitOf(cgroups string) (unit, v2Path string) {
 				break
 			}
 			if strings.HasSuffix(part, unitSuffix) {
-				unit = part
+				unit = strings.TrimPrefix(part, "_") // systemd's escape for a name like a cgroup file's, such as memory.service
 			}
 		}
 	}
