@@ -4,10 +4,13 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,7 +35,7 @@ func (s *stack) startLoad(t *testing.T) {
 	var session *pgconn.PgConn
 	pace(t, "PgBouncer", 200*time.Millisecond, func(ctx context.Context) (err error) {
 		if session == nil || session.IsClosed() {
-			if session, err = pgconn.Connect(ctx, s.pgbouncer.DSN("app", "postgres")); err != nil {
+			if session, err = connectOnce(ctx, s.pgbouncer.DSN("app", "postgres")); err != nil {
 				return err
 			}
 		}
@@ -44,6 +47,23 @@ func (s *stack) startLoad(t *testing.T) {
 		_, err := items.CountDocuments(ctx, bson.D{})
 		return err
 	})
+}
+
+// connectOnce keeps the driver from dialling again to cancel a query that timed
+// out. PgBouncer 1.18 crashes on such a request while Postgres is frozen.
+func connectOnce(ctx context.Context, dsn string) (*pgconn.PgConn, error) {
+	config, err := pgconn.ParseConfig(dsn)
+	if err != nil {
+		return nil, err
+	}
+	var dialled atomic.Bool
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if dialled.Swap(true) {
+			return nil, errors.ErrUnsupported
+		}
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	return pgconn.ConnectConfig(ctx, config)
 }
 
 // pace sends one request at a time. Faults fail many, but a load that never works would prove nothing.
