@@ -15,7 +15,7 @@ NFPM  := go tool -modfile=deploy/packaging/go.mod nfpm
 SUDO      := $(if $(filter 0,$(shell id -u)),,sudo -EH)
 ROOT_TEST := go test -count=1 -exec '$(SUDO) env "PATH=$(PATH):/usr/sbin:/sbin" "GOMODCACHE=$(shell go env GOMODCACHE)"'
 
-.PHONY: build deps test unit integration lab bench bench-scale demo soak fuzz lint generate deb dist clean FORCE
+.PHONY: build deps test unit race integration lab bench bench-scale demo soak fuzz lint generate deb dist clean FORCE
 
 build: ## Build bin/pinchpoint
 	$(BUILD) -o bin/pinchpoint ./cmd/pinchpoint
@@ -27,6 +27,9 @@ test: deps unit integration ## Install what the tests need, and run them
 
 unit: ## Run the tests that need neither root nor servers
 	go test ./...
+
+race: deps ## Run those tests under the race detector
+	CGO_ENABLED=1 go test -race ./...
 
 integration: deps ## Run the built binary against real servers
 	$(ROOT_TEST) -tags integration -timeout 30m -v ./test/integration ./internal/report
