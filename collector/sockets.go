@@ -37,7 +37,7 @@ type Sockets struct {
 }
 
 type listenerMetrics struct {
-	length, limit, drops, connections, active, unread, oldestWait, rtt, sent, retransmitted *Metric
+	length, limit, drops, connections, active, unanswered, unread, oldestWait, rtt, sent, retransmitted *Metric
 }
 
 type listenerCounters struct{ drops, sent, retransmitted uint64 }
@@ -67,6 +67,7 @@ func NewSockets(host Shared, procPath string) *Sockets {
 		drops:         c.counter("listener_drops_total", "Handshake packets that the TCP listener dropped. Under TCP_DEFER_ACCEPT each healthy connection adds one.", labels...),
 		connections:   c.gauge("listener_connections", "Inbound connections, accepted or not.", "service", "listener", "state"),
 		active:        c.gauge("listener_active_connections", fmt.Sprintf("Established TCP connections that received data in the last %v.", socket.ActiveWindow), labels...),
+		unanswered:    c.gauge("listener_unanswered_connections", "Active connections on which the client sent data last: an estimate of the requests under way, read or not. It can miss those that take under 40 ms.", labels...),
 		unread:        c.gauge("listener_unread_connections", "Inbound connections, accepted or not, with bytes that the server has not read.", labels...),
 		oldestWait:    c.gauge("listener_oldest_wait_seconds", "Longest time since data arrived on a TCP connection that is unread or unaccepted. 0 when there is none.", labels...).mergedByMax(),
 		rtt:           c.gauge("listener_client_rtt_seconds", "Mean network round-trip time of the active connections. Left out when there is none.", labels...).mergedByMax(),
@@ -214,6 +215,7 @@ func (m *listenerMetrics) emit(sink *Sink, l *socket.Listener) {
 	}
 	add(m.drops, float64(l.Drops))
 	add(m.active, float64(l.Active))
+	add(m.unanswered, float64(l.Unanswered))
 	add(m.oldestWait, l.OldestWait.Seconds())
 	add(m.sent, float64(l.Sent))
 	add(m.retransmitted, float64(l.Retransmitted))

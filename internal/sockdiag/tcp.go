@@ -49,6 +49,22 @@ func (i TCPInfo) SinceDataReceived() time.Duration {
 	return time.Duration(u32(i, 52)) * time.Millisecond
 }
 
+// ReceivedLast reports whether data came in after the last went out.
+func (i TCPInfo) ReceivedLast() bool {
+	sinceSent, sinceReceived := u32(i, 44), u32(i, 52)
+	dataIn, dataOut := u32(i, 152), u32(i, 156)
+	if dataOut == 0 {
+		return dataIn > 0
+	}
+	if sinceReceived != sinceSent {
+		return sinceReceived < sinceSent
+	}
+	// Within one clock tick, either a request was answered at once or an answer drew the next
+	// request at once. Only a slow server's acknowledgements keep going out before its answers.
+	bare := i.Sent() - dataOut
+	return bare >= 2 && bare > dataIn/2
+}
+
 // RTT is the smoothed round-trip time.
 func (i TCPInfo) RTT() time.Duration { return time.Duration(u32(i, 68)) * time.Microsecond }
 
@@ -57,6 +73,14 @@ func (i TCPInfo) Retransmitted() uint32 { return u32(i, 100) }
 
 // Sent counts segments, retransmissions included.
 func (i TCPInfo) Sent() uint32 { return u32(i, 136) }
+
+// BytesReceived counts the bytes that have come in, read or not.
+func (i TCPInfo) BytesReceived() uint64 {
+	if len(i) < 136 {
+		return 0
+	}
+	return binary.NativeEndian.Uint64(i[128:])
+}
 
 // ReceivedData reports whether any data has ever come in.
 func (i TCPInfo) ReceivedData() bool { return u32(i, 152) > 0 }

@@ -52,6 +52,8 @@ type Listener struct {
 	// Active is the established connections that received data lately, and TotalRTT the sum of their round-trip times.
 	Active   int
 	TotalRTT time.Duration
+	// Unanswered is the active connections on which the client spoke last.
+	Unanswered int
 	// OldestWait is the age of the oldest connection that is unread or unaccepted.
 	OldestWait time.Duration
 	// These never fall.
@@ -68,6 +70,7 @@ func (l *Listener) Merge(other *Listener) {
 	}
 	l.Unread += other.Unread
 	l.Active += other.Active
+	l.Unanswered += other.Unanswered
 	l.TotalRTT += other.TotalRTT
 	l.OldestWait = max(l.OldestWait, other.OldestWait)
 	l.TCP = l.TCP || other.TCP

@@ -60,9 +60,9 @@ type socket struct {
 
 // activity is an inbound connection that is not idle.
 type activity struct {
-	number                     uint32
-	quietMilli, rttMicro       uint32
-	unread, unaccepted, active bool
+	number                                 uint32
+	quietMilli, rttMicro                   uint32
+	unread, unaccepted, active, unanswered bool
 }
 
 // carried is what the next census needs of a socket: the segment counts of an

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -153,6 +154,53 @@ func TestTCPQueueUnreadAndEndpoints(t *testing.T) {
 		if got := census.Endpoint(b.inode(fd)); got != (Endpoint{role, s.address}) {
 			t.Errorf("endpoint %+v, want role %d", got, role)
 		}
+	}
+}
+
+func TestUnansweredConnections(t *testing.T) {
+	b := newBench(t)
+	s := b.listenTCP(4)
+	client, inbound := b.dial(s), b.accept(s)
+	expect := func(when string, want int) {
+		t.Helper()
+		if _, l, _ := b.read(s); l.Unanswered != want {
+			t.Errorf("%s: got %d, want %d", when, l.Unanswered, want)
+		}
+	}
+	// Longer than the kernel holds an acknowledgement back.
+	work := func() { time.Sleep(250 * time.Millisecond) }
+	expect("before any request", 0)
+	b.send(client)
+	expect("after the first request", 1)
+	b.send(inbound)
+	expect("answered at once", 0)
+	work()
+	b.send(client)
+	expect("after a later request", 1)
+	for range 3 {
+		work()
+		b.send(inbound)
+		b.send(client)
+	}
+	expect("asked again at once", 1)
+	work()
+	b.send(inbound)
+	expect("answered slowly", 0)
+}
+
+func TestFastCGITrailerIsNoUnreadRequest(t *testing.T) {
+	b := newBench(t)
+	s := b.listenTCP(4)
+	client, inbound := b.dial(s), b.accept(s)
+	b.must(unix.Send(client, make([]byte, fastCGITrailer), 0))
+	if _, l, _ := b.read(s); l.Unread != 1 {
+		t.Errorf("a request of that size: %+v", l)
+	}
+	b.send(client)
+	_, err := unix.Read(inbound, make([]byte, 1))
+	b.must(err)
+	if _, l, _ := b.read(s); l.Unread != 0 {
+		t.Errorf("the end of a request: %+v", l)
 	}
 }
 

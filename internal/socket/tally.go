@@ -97,6 +97,9 @@ func (c *round) tallyActivity(ours map[uint32]bool) {
 		}
 		if a.active {
 			l.Active++
+			if a.unanswered {
+				l.Unanswered++
+			}
 			l.TotalRTT += time.Duration(a.rttMicro) * time.Microsecond
 		}
 	}

@@ -14,6 +14,10 @@ const ActiveWindow = 5 * time.Second
 // firstUnprivilegedPort is the lowest port that a client is ever given.
 const firstUnprivilegedPort = 1024
 
+// fastCGITrailer is the size of the empty record that ends a FastCGI request.
+// PHP-FPM leaves it unread while it runs the script, so it is no sign of a queue.
+const fastCGITrailer = 8
+
 func (c *round) addTCPConnection(s *sockdiag.TCP) {
 	c.TCP[s.State]++
 	role, listener := c.classify(s)
@@ -72,6 +76,9 @@ func (c *round) addInbound(s *sockdiag.TCP, listener *address) {
 	if unread > 0 && (s.State == sockdiag.CloseWait || s.State == sockdiag.LastAck || s.State == sockdiag.Closing) {
 		unread-- // the FIN
 	}
+	if unread == fastCGITrailer && s.Info.BytesReceived() > uint64(s.ReadQueue) {
+		unread = 0
+	}
 	open := s.State == sockdiag.Established || s.State == sockdiag.CloseWait
 	quiet := s.Info.SinceDataReceived()
 	segments := carried{sent: s.Info.Sent(), retransmitted: s.Info.Retransmitted()}
@@ -80,6 +87,7 @@ func (c *round) addInbound(s *sockdiag.TCP, listener *address) {
 		unread:     unread > 0 && (open || s.Inode != 0),
 		unaccepted: open && s.Inode == 0,
 		active:     s.State == sockdiag.Established && quiet <= ActiveWindow && s.Info.ReceivedData(),
+		unanswered: s.Info.ReceivedLast(),
 		quietMilli: uint32(quiet.Milliseconds()),
 		rttMicro:   uint32(s.Info.RTT().Microseconds()),
 	})

@@ -29,7 +29,7 @@ func (c *round) addUnixConnections() error {
 		}
 		server.lastUsed, servers[s.Peer] = c.now, server
 		c.add(s.Inode, server.inbound, socket{state: sockdiag.Established, pair: s.Peer}, carried{})
-		c.addActivity(activity{unread: s.ReadQueue > 0})
+		c.addActivity(activity{unread: s.ReadQueue > 0 && s.ReadQueue != fastCGITrailer})
 	})
 	if err == nil {
 		err = c.addUnaccepted(clients, servers)
