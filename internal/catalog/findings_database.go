@@ -39,6 +39,13 @@ func nearbyPool() []Measure {
 
 const nearbyPoolEvidence = "{queued} clients waited for {queued.kind}/{queued.pool}[, whose {slots} slots were all busy]."
 
+// A pool that reports nothing is known only by its service's connections to a peer.
+const (
+	poolSubject        = "{kind}/{pool} || {service} to {peer}"
+	unreportedWaiters  = `(peer:waiters:median unless on (host) pool:waiting:median unless on (host, service) group:taken_threads:avg >= 2)`
+	unreportedEvidence = "It kept {kept} connections to {kept.peer}, all busy, while {beyond} more requests awaited an answer."
+)
+
 const poolSizing = "raise the pool to your target rate x hold time[ ({hold})]. This load would use {needed} slots"
 
 func databaseFindings() []Finding {
@@ -136,12 +143,13 @@ func databaseFindings() []Finding {
 			Dont:    "raise the limit first; each connection costs the database memory and time.",
 		},
 		{
-			ID: "pool_too_small", Title: "pool too small", Layer: LayerPool, Subject: "{kind}/{pool}",
+			ID: "pool_too_small", Title: "pool too small", Layer: LayerPool, Subject: poolSubject,
 			Condition: `(pool:waiting:median{kind!~` + workerKinds + `, kind!="mongodb"} and pool:full:median) and on (host, kind, pool, server) (` +
 				`pool:hold_seconds:mean < $slow_hold_seconds or ` +
 				// A pool that reports no hold time is judged by what a watched database is doing.
 				`(pool:full:median unless on (host, kind, pool, server) pool:acquisitions:rate) and on () ` + sessionStates +
-				` unless on () (database:busy_age_seconds:avg >= $slow_hold_seconds / 2 and database:held_sessions:median))`,
+				` unless on () (database:busy_age_seconds:avg >= $slow_hold_seconds / 2 and database:held_sessions:median)) or ` +
+				unreportedWaiters + ` and on (host, port) (database:occupied:ratio unless on (host, server) database:busy_age_seconds:avg >= $slow_hold_seconds / 2)`,
 			Inputs:    `pool:waiters:median{kind!~` + workerKinds + `, kind!="mongodb"}`,
 			Overrides: heldWorkers(),
 			Explains:  backlog(),
@@ -151,7 +159,7 @@ func databaseFindings() []Finding {
 				Measure{"free", Count, `min by (host) (database:slots_limit:max - database:slots_used:peak)`},
 				Measure{"room", Count, `ceil(pool:slots_in_use:median + pool:waiters:median) and (pool:waiters:median <= on (host) group_left () min by (host) (database:slots_limit:max - database:slots_used:peak))`}),
 			Evidence: []string{
-				"All {limit} slots were busy and {waiters} clients waited[, {wait} each].",
+				"All {limit} slots were busy and {waiters} clients waited[, {wait} each]. || " + unreportedEvidence,
 				"A slot was held for only {hold}[ (p99 {hold99})], so the pool tops out at {uses}.",
 				"The database had {free} connection slots free.",
 			},
@@ -176,5 +184,7 @@ func poolMeasures() []Measure {
 		{"wait", Seconds, "pool:wait_seconds:mean"},
 		{"hold", Seconds, "pool:hold_seconds:mean"},
 		{"uses", PerSecond, "pool:acquisitions:rate"},
+		{"kept", Count, "peer:steady_connections:sum"},
+		{"beyond", Count, "peer:waiters:median"},
 	}
 }

@@ -39,7 +39,7 @@ func limitFindings() []Finding {
 		{
 			ID: "service_restarting", Title: "service restarting", Layer: LayerProcess, Subject: "{service}",
 			Condition: anyOf(`service:restarts:rate > 0`,
-				`service:processes:max == 0 and `+total("max_over_time("+served("pinchpoint_listener_active_connections")+"[$history])", "service")+` > 0`),
+				`service:processes:max == 0 and `+total("max_over_time("+served("pinchpoint_listener_connections")+"[$history])", "service")+` > 0`),
 			Inputs:    `service:restarts:rate`,
 			Overrides: heldWorkers("hot_thread", "cpu_saturated", "cpu_throttled", "process_serialized", "client_network"),
 			Explains:  backlog(),
@@ -58,8 +58,8 @@ func limitFindings() []Finding {
 		{
 			ID: "connection_leak", Title: "connection leak", Layer: LayerProcess, Subject: "{service}",
 			Condition: anyOf(
-				// A pool that warms up grows too, but never far past the number of its clients.
-				`service:open_fds:deriv >= $leak_rate and service:open_fds:delta >= $leak_count + 3 * service:inbound_connections:peak `+
+				// A pool that warms up grows too, but never far past the number of requests under way.
+				`service:open_fds:deriv >= $leak_rate and service:open_fds:delta >= $leak_count + service:inbound_connections:peak + 2 * (service:unanswered:peak or service:inbound_connections:peak) `+
 					`unless service:inbound_connections:deriv >= service:open_fds:deriv / 4`,
 				`service:close_wait:deriv >= $leak_rate and service:close_wait:max >= $leak_count + service:inbound_connections:peak`),
 			Inputs:    forEveryService("service:open_fds:max"),

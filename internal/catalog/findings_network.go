@@ -67,7 +67,9 @@ func networkFindings() []Finding {
 		},
 		{
 			ID: "load_generator", Title: "the load command is the limit", Layer: LayerClient, Subject: "{service}",
-			Condition: loadCPU + ` and (` + loadThread + ` + ` + load("pinchpoint_service_busiest_thread_run_queue_wait_seconds_total") + ` >= $hot_thread_ratio and ` + loadThread + ` >= 0.45 or ` +
+			Condition: loadCPU + ` and (` + loadThread + ` + ` + load("pinchpoint_service_busiest_thread_run_queue_wait_seconds_total") + ` >= $hot_thread_ratio and ` + loadThread + ` >= 0.45 ` +
+				// On a crowded host, both sides get less than a core.
+				`unless on (host) 2 * service:busiest_thread_cpu:ratio >= on (host) group_left () (` + loadThread + ` < $hot_thread_ratio) or ` +
 				// Threads behind an interpreter lock are pinned together.
 				loadCPU + ` >= $hot_thread_ratio and on (host, service) ` + total(typical(`pinchpoint_thread_group_threads{service="load", state="lock"}`), "service") + ` >= 1 or ` +
 				loadCPU + ` >= on (host) group_left () 0.75 * host:cpus:max or ` + loadFDs + ` <= $fd_headroom) ` +

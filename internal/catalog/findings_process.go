@@ -101,7 +101,7 @@ func processFindings() []Finding {
 				`service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= $queue_wait_seconds / 10) ` +
 				// On a busy host every thread waits a little for a core. That is not why a pool that mostly waits on others is slow.
 				`unless service:pinned_thread:ratio unless on (host, service) ` +
-				`group:calling_threads:avg >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)`,
+				`(group:parked_threads:avg or group:calling_threads:avg) >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)`,
 			Inputs:    `host:cpu_usage:ratio and on (host) service:run_queue_wait:rate`,
 			Overrides: heldWorkers("client_network", "pool_too_small"),
 			Explains:  backlog("cpu_saturated"),
@@ -130,13 +130,14 @@ func processFindings() []Finding {
 			Explains:  backlog(),
 			Measures: cpuMeasures(
 				Measure{"blocked", Count, blockedGroups},
+				Measure{"unanswered", Count, "service:unanswered:median"},
 				Measure{"size", Count, "group:threads:avg"},
 				Measure{"on", Count, highest(served("pinchpoint_thread_group_blocked_threads")+" > 0", "service, group, peer")},
 				Measure{"in", Count, highest(served("pinchpoint_thread_group_threads", blockedStates)+" > 0", "service, group, state")}),
 			Evidence: []string{
 				`{blocked} of {size} threads in "{blocked.group}" sat in blocking calls[ ({in.state})][, waiting for {on.peer}].`,
 				"The service used only {cpu}.",
-				unreadEvidence,
+				unreadEvidence + " || {unanswered} requests awaited an answer.",
 			},
 			RuledOut: "blocked workers", Unseen: threadsUnseen,
 			Severity: Critical, Summary: "{value} threads sit in blocking calls while work waits", Unit: Count,
@@ -150,12 +151,20 @@ func processFindings() []Finding {
 }
 
 // blockedGroups is the blocked threads of each group that holds work up.
-const blockedGroups = `(` +
-	// With a queue in sight, any pool or event loop that is mostly blocked is its cause.
-	`group:blocked_threads:avg >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum` +
-	`) or (` +
-	// A server that reads requests first queues them out of sight. There a pool must be
-	// wholly taken, turn over, have been free before, and have far more clients than threads.
-	`group:calling_threads:avg >= 2 >= (1 + $blocked_ratio) / 2 * group:threads:avg and group:newly_blocked:max ` +
-	`and group:wakeups:rate >= group:calling_threads:avg / 2 ` +
-	`and 2 * group:threads:avg <= on (host, service) group_left () service:active_connections:sum)`
+const blockedGroups = `(` + blockedBeforeQueue + `) or (` + blockedBeforeHiddenQueue + `) or (` + blockedAmongWaiters + `) or group:parked_threads:avg`
+
+// With a queue in sight, any pool or event loop that is mostly blocked is its cause.
+const blockedBeforeQueue = `group:blocked_threads:avg >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum`
+
+// A server that reads requests first queues them out of sight. There a pool must be wholly taken,
+// turn over, and have far more requests than threads. Several threads that were free before are no
+// background task. One thread, or a pool never seen without load, must be brisk, and no JVM's timer.
+const blockedBeforeHiddenQueue = `group:taken_threads:avg and 2 * group:threads:avg + 2 <= on (host, service) group_left () service:unanswered:median and (` +
+	`group:newly_blocked:max >= 2 and group:wakeups:rate >= group:threads:avg / 2 or ` +
+	`group:wakeups:rate >= 4 * group:threads:avg and (group:newly_blocked:max or group:threads:avg >= 2 and on (host, service) service:unanswered:min > 0) ` +
+	`unless on (host, service) service:jvms:sum)`
+
+// With a thread for each request, those that queue for a semaphore or an executor look idle while
+// a few are in blocking calls. A JVM's idle threads are more likely a pool with room.
+const blockedAmongWaiters = `group:calling_threads:avg >= 1.5 <= group:idle_threads:avg / 2 and group:newly_blocked:max >= 2 and group:wakeups:rate >= group:calling_threads:avg ` +
+	`and abs(group:idle_threads:avg / on (host, service) group_left () service:unanswered:median - 1) <= 0.25 unless on (host, service) service:jvms:sum`

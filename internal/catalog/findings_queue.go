@@ -54,6 +54,8 @@ func queueFindings() []Finding {
 				`(listener:drops:rate > 0 and on (host) host:listen_overflows:rate > 0) and (` +
 				`listener:queue_length:max > listener:queue_limit:max / 2 or ` +
 				`listener:drops:rate <= on (host) group_left () 1.1 * host:handshakes_dropped:rate ` +
+				// A load that opens all its connections at once overflows even an ample backlog, but only once.
+				`and (listener:queue_limit:max <= 128 or ` + highest("changes("+served("pinchpoint_listener_drops_total")+"[$history])", "service, listener") + ` >= 4) ` +
 				`unless on (host) listener:queue_length:median > listener:queue_limit:max))`,
 			Inputs: `listener:queue_limit:max`,
 			// A queue that never drains says that the server is stuck, not that the backlog is small.
@@ -94,12 +96,12 @@ func queueFindings() []Finding {
 			Dont:    "blame the network; the bytes have arrived.",
 		},
 		{
-			ID: "pool_waiters", Title: "pool waiters", Layer: LayerPool, Subject: "{kind}/{pool}",
-			Condition: `pool:waiting:median{kind!~` + workerKinds + `}`,
+			ID: "pool_waiters", Title: "pool waiters", Layer: LayerPool, Subject: poolSubject,
+			Condition: `pool:waiting:median{kind!~` + workerKinds + `} or ` + unreportedWaiters,
 			Inputs:    `pool:waiters:median`,
 			Symptom:   true,
 			Measures:  poolMeasures(),
-			Evidence:  []string{"{waiters} clients waited[, with {in_use} of {limit} slots busy].", "A slot was held for {hold}."},
+			Evidence:  []string{"{waiters} clients waited[, with {in_use} of {limit} slots busy]. || " + unreportedEvidence, "A slot was held for {hold}."},
 			Severity:  Warning, Summary: "{value} clients wait for a slot", Unit: Count,
 			Meaning: "Clients wait for a pool's slots. How long slots are held, and by what, tells whether the pool or the database is at fault.",
 			Confirm: "`cl_waiting` in PgBouncer's `SHOW POOLS`, or the application's pool metrics.",

@@ -59,6 +59,11 @@ func copyLabel(expr, to, from string) string {
 	return fmt.Sprintf(`label_replace(%s, %q, "$1", %q, "(.+)")`, expr, to, from)
 }
 
+// withPort adds the port of the address in a label. Postgres's unix sockets end in one too.
+func withPort(expr, address string) string {
+	return fmt.Sprintf(`label_replace(%s, "port", "$1", %q, ".*[:.]([0-9]+)")`, expr, address)
+}
+
 func anyOf(exprs ...string) string { return "(" + strings.Join(exprs, ") or (") + ")" }
 
 // served selects a metric for the services under test, which are neither the load command nor another Pinchpoint.

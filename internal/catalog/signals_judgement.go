@@ -10,6 +10,17 @@ func judgementSignals() []Signal {
 				`(listener:oldest_wait_seconds:median >= $queue_wait_seconds or ` +
 				highest(`min_over_time(`+served("pinchpoint_listener_queue_length", `listener=~"unix:.*"`)+`[$window]) > 0`, "service, listener") + `)`},
 		{"service:waiting:sum", "The same, for a service.", `sum by (host, service) (listener:waiting:median)`},
+		{"group:taken_threads:avg", "Threads that wait on a peer or sleep, in a group that has hardly any other.",
+			`group:calling_threads:avg >= (1 + $blocked_ratio) / 2 * group:threads:avg`},
+		{"group:parked_threads:avg", "Threads of a JVM's pool that look idle, yet turn over while accepted requests lie unread: they wait on futures, monitors or a pool.",
+			`group:idle_threads:avg >= 2 >= $blocked_ratio * group:threads:avg and group:wakeups:rate >= group:threads:avg / 2 ` +
+				`and on (host, service) service:jvms:sum and on (host, service) service:cpu_cores:rate < 0.5 and on (host, service) listener:waiting:median > listener:queue_length:median + 1`},
+		{"database:occupied:ratio", "Share of their clients' sessions that are busy, where hardly any is free.",
+			withPort(`sum without (activity) (database:busy_share:ratio) >= $full_ratio`, "server")},
+		{"peer:waiters:median", "Requests that a service holds beyond its connections to a peer, while all of those are busy: the queue of a pool that reports nothing.",
+			setLabel(`((service:unanswered:median >= 2 * sum by (host, service) (peer:connections:sum) unless service:waiting:sum) - on (host, service) group_right () peer:steady_connections:sum >= 4) `+
+				`and on (host, port) (database:occupied:ratio or `+withPort("listener:unanswered:median >= 2", "listener")+` `+
+				`>= on (host, port) group_left () $full_ratio * sum by (host, port) (peer:steady_connections:sum))`, "kind", "unreported")},
 		{"pool:full:median", "Slots in use, in a pool that has none to spare.", `pool:slots_in_use:median >= $full_ratio * pool:slots_limit:sum`},
 		{"pool:waiting:median", "Clients that wait for a full pool, unless it reports that they wait only briefly.",
 			`(pool:waiters:median >= 1 and (pool:full:median or pool:oldest_wait_seconds:median >= 1)) ` +
@@ -23,10 +34,11 @@ func judgementSignals() []Signal {
 				`(pool:full:median <= 2 and pool:waiting:median or peer:connections:sum <= 2 and on (host, service) service:waiting:sum)) or ` +
 				// Sessions that wait on a lock are a queue themselves.
 				`(database:busy_sessions:median{activity="blocked"} >= 2 and database:busy_share:ratio >= $busy_session_ratio) or ` +
-				`(database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host, server, database) sum without (activity) (database:busy_share:ratio) >= $full_ratio ` +
+				`(database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host, server, database) database:occupied:ratio ` +
 				// No queue hides behind a pool that reports none, or in callers that have no more clients than sessions.
 				`unless on (host) pool:slots_in_use:median{kind!~` + workerKinds + `, kind!="mongodb"} >= 2 ` +
-				`unless 1.25 * database:busy_sessions:median >= on (host) group_left () max by (host) (service:active_connections:sum > 0 and on (host, service) peer:connections:sum) ` +
+				`unless on (host, server, database, activity) ` + withPort("1.25 * database:busy_sessions:median", "server") + ` >= on (host, port) group_left () sum by (host, port) (` +
+				`(service:unanswered:median or service:inbound_connections:sum) + on (host, service) group_right () ` + withPort("0 * peer:connections:sum", "peer") + `) ` +
 				// With no caller in sight, two long statements may be no more than a report and a backup.
 				`unless (database:busy_sessions:median < 3 unless on (host) peer:connections:sum))`},
 		{"host:cpu_saturated:ratio", "Share of the cores in use, on a host that has none to spare.", `host:cpu_usage:ratio >= $cpu_busy_ratio`},

@@ -85,6 +85,8 @@ type Traffic struct {
 	P99Seconds        *float64 `json:"p99_seconds,omitempty"`
 	// ErrorRatio is the share of requests that got a 5xx, or whose client gave up before the load ended.
 	ErrorRatio *float64 `json:"error_ratio,omitempty"`
+
+	serverErrors float64
 }
 
 // Recovery says whether the system was back at its baseline after the cool-down.

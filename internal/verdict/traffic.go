@@ -18,8 +18,9 @@ func (e *evaluator) traffic(ctx context.Context) (*Traffic, error) {
 	traffic := &Traffic{Source: source.Name, Requests: requests, RequestsPerSecond: requests / max(load.End.Sub(load.Start), time.Millisecond).Seconds()}
 	// A load command hangs up on its last requests as it ends, and those have not failed.
 	abandoned := e.IncreaseUntil(source.Abandoned, e.End-2)
+	traffic.serverErrors = e.Increase(source.Errors)
 	if len(e.Series(source.Errors)) > 0 && requests+abandoned > 0 {
-		traffic.ErrorRatio = new((e.Increase(source.Errors) + abandoned) / (requests + abandoned))
+		traffic.ErrorRatio = new((traffic.serverErrors + abandoned) / (requests + abandoned))
 	}
 	from, to := e.Bracket()
 	for q, field := range map[float64]**float64{0.5: &traffic.P50Seconds, 0.95: &traffic.P95Seconds, 0.99: &traffic.P99Seconds} {

@@ -121,6 +121,10 @@ func (e *evaluator) decide(result *Result, episodes []*episode) Finding {
 		return inconclusive("no listening socket was seen", "Without the servers' sockets, a queue could not have been noticed.")
 	case e.coverage(catalog.Load) == 0 && result.Traffic == nil:
 		return inconclusive("no load was seen", "No watched service got connections or requests. Check that the load reaches this host and network namespace.")
+	case result.Traffic != nil && 2*result.Traffic.serverErrors > result.Traffic.Requests:
+		verdict := inconclusive("most requests failed, and nothing queued", "A request that fails at once puts no load on the stages behind it.")
+		verdict.Do = "find the error in the server's log, and check that its upstreams are running; if it sheds load, add --scrape=URL."
+		return verdict
 	}
 	return Finding{ID: None, Title: "there was load, and nothing queued", Evidence: []string{}}
 }

@@ -89,11 +89,13 @@ func TestVerdicts(t *testing.T) {
 		web, db string
 		want    []string
 	}{
-		"load and no queue": {web: host + idle, want: []string{None}},
-		"no load":           {web: "_host_cpus 4" + idle, want: []string{Inconclusive}},
-		"no sockets":        {web: host, want: []string{Inconclusive}},
-		"a load too short":  {seconds: 1, web: host + idle, want: []string{Inconclusive}},
-		"one odd sample":    {web: host + server("api", "[::]:8080", "0 17 4 4"), want: []string{None}},
+		"load and no queue":   {web: host + idle, want: []string{None}},
+		"no load":             {web: "_host_cpus 4" + idle, want: []string{Inconclusive}},
+		"no sockets":          {web: host, want: []string{Inconclusive}},
+		"a load too short":    {seconds: 1, web: host + idle, want: []string{Inconclusive}},
+		"one odd sample":      {web: host + server("api", "[::]:8080", "0 17 4 4"), want: []string{None}},
+		"most requests fail":  {web: host + idle + traffic + "\n" + `_nginx_requests_total{service="nginx",log="main",status="503"} 0 30`, want: []string{Inconclusive}},
+		"a few requests fail": {web: host + idle + traffic, want: []string{None}},
 		"a stuck server whose threads are hidden": {
 			web: host + full, want: []string{Inconclusive, "symptom accept_queue_full"},
 		},

@@ -2,6 +2,8 @@
 
 package integration
 
+import "strings"
+
 // alertCase is an alert's inputs, in promtool's notation. In them "@" is firing
 // or quiet, which lie either side of a threshold. Samples are 15 s apart; a bare
 // number is a constant, "+N" a counter that grows by N a sample, and "_" a
@@ -102,6 +104,22 @@ func alertCases() []alertCase {
 		{alert: "WorkersBlocked", firing: "7", quiet: "5", series: waiting + `
 			_thread_group_threads{service="api",group="pool",state="socket"} @
 			_thread_group_threads{service="api",group="pool",state="idle"} 4`},
+		// The pool's queue is inside the server.
+		{alert: "WorkersBlocked", firing: "10", quiet: "9", series: service + `
+			_listener_unanswered_connections{service="api",listener="[::]:80"} @
+			_thread_group_threads{service="api",group="pool",state="sleeping"} 4
+			_thread_group_wakeups_total{service="api",group="pool"} +600`},
+		// A thread that reads a socket pair or UDP has no peer, and may only be waiting for work.
+		{alert: "WorkersBlocked", firing: "1", quiet: "0", series: waiting + `
+			_thread_group_threads{service="api",group="reader",state="socket"} 1
+			_thread_group_blocked_threads{service="api",group="reader",peer="10.0.0.2:80"} @`},
+		{alert: "PoolTooSmall", firing: "20", quiet: "19", alone: true, series: strings.ReplaceAll(busySessions("executing"), "@", "0.01") + `
+			_peer_connections{service="api",peer="127.0.0.1:5432",state="established"} 10
+			_listener_unanswered_connections{service="api",listener="[::]:80"} @`},
+		{alert: "PoolWaiters", firing: "9", quiet: "8", series: `
+			_peer_connections{service="api",peer="127.0.0.1:9000",state="established"} 10
+			_listener_unanswered_connections{service="api",listener="[::]:80"} 40
+			_listener_unanswered_connections{service="rates",listener="[::]:9000"} @`},
 		{alert: "WorkerPoolExhausted", firing: "9", quiet: "8", series: `
 			_pool_slots_in_use{kind="phpfpm",pool="www",server="unix:/run/php.sock"} @
 			_pool_slots_limit{kind="phpfpm",pool="www",server="unix:/run/php.sock"} 10

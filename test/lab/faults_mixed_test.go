@@ -39,6 +39,43 @@ func mixedFaults() []scenario {
 				clients: clientFigures{"p50": atLeast(1.2)},
 			}
 		}},
+		// A thread that waits for a future looks like one that waits for work.
+		{name: "workers_blocked_java_future", verdict: "workers_blocked", subject: "billing", setUp: func(t *testing.T) plan {
+			app{name: "billing.jar", options: "-Dthreads=8 -Dawait=150"}.start(t)
+			return plan{
+				load:    wrk(t, 40, url(appPort)),
+				proof:   []fact{ownMetric(t, address(adminPort), "executor_queued_tasks").usually(atLeast(25)), cpuSeconds(t, "billing.jar").perSecond(atMost(0.3))},
+				clients: clientFigures{"p50": atLeast(0.6)},
+			}
+		}},
+		{name: "pool_too_small_hidden_pool", verdict: "pool_too_small", subject: "storefront", setUp: func(t *testing.T) plan {
+			db := startDatabase(t)
+			db.startApp(t, 4, quickStatement)
+			return plan{
+				flags:   db.flags,
+				load:    wrk(t, 36, url(appPort)),
+				proof:   []fact{appWaiters(t).usually(atLeast(25)), db.sessions(t, "true").usually(exactly(4))},
+				clients: clientFigures{"p50": atLeast(0.1)},
+			}
+		}},
+		// Each request leaves a file open. The clients are many, and mostly idle.
+		{name: "connection_leak_files", verdict: "connection_leak", subject: "receipts", setUp: func(t *testing.T) plan {
+			app{name: "receipts.js", options: "--leak=/dev/null"}.start(t)
+			return plan{
+				load:    paced("-connections=50 -rate=30", url(appPort)),
+				proof:   []fact{descriptors(t, "receipts.js").perSecond(atLeast(25)), sockets(t, "established", from(appPort)).peaks(atMost(50))},
+				clients: served(30, 0.05),
+			}
+		}},
+		// No sample catches one of its connections open.
+		{name: "service_down", verdict: "service_restarting", subject: "login", setUp: func(t *testing.T) plan {
+			app{name: "login.js", options: "--crash-after=100"}.start(t)
+			return plan{
+				load:    paced("-connections=10 -rate=50 -fresh", url(appPort)),
+				proof:   []fact{threads(t, "login.js").peaks(atLeast(1)), threads(t, "login.js").usually(exactly(0))},
+				clients: clientFigures{"answered": exactly(100), "failed": atLeast(100)},
+			}
+		}},
 		{
 			name: "linked_locks_fill_phpfpm", verdict: "db_lock_contention", subject: databaseName,
 			others: []finding{{"worker_pool_exhausted", phpPool, symptom}},

@@ -136,6 +136,26 @@ func healthyScenarios() []scenario {
 				clients: served(40, 0.26),
 			}
 		}},
+		// The executor grows to just what it needs, so nearly all of it is in use.
+		{name: "healthy_growing_executor", verdict: healthy, setUp: func(t *testing.T) plan {
+			app{name: "quotes.asyncio", options: "--threads=32 --sleep=0.1"}.start(t)
+			return plan{
+				load:    paced("-connections=100 -rate=60", url(appPort)),
+				proof:   []fact{threads(t, "quotes.asyncio").peaks(span{7, 30})},
+				clients: served(60, 0.13),
+			}
+		}},
+		// Every session is busy, since each request has its own, and PHP-FPM leaves the end of each request unread.
+		{name: "healthy_phpfpm_slow_reports", verdict: healthy, setUp: func(t *testing.T) plan {
+			db := startDatabase(t)
+			site := db.startPHPSite(t, 20, "SELECT pg_sleep(0.3)")
+			return plan{
+				flags:   site.flags,
+				load:    paced("-connections=40 -rate=16", url(nginxPort)),
+				proof:   []fact{db.sessions(t, executing).usually(span{3, 7}), unread(t).usually(span{3, 7})},
+				clients: served(16, 0.4),
+			}
+		}},
 		{name: "no_load", verdict: "inconclusive", setUp: func(t *testing.T) plan {
 			app{name: "game-api"}.start(t)
 			proxy{}.start(t)

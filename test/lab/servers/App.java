@@ -8,8 +8,10 @@ import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.URLConnection;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 
 /** An HTTP server on a fixed thread pool. System properties say what each request does. */
 public final class App {
@@ -18,6 +20,8 @@ public final class App {
     private static final String PEER = System.getProperty("peer");
     /** Milliseconds of CPU to spend inside one global lock. */
     private static final long LOCKED = Long.getLong("locked", 0);
+    /** Milliseconds to wait for a future. */
+    private static final long AWAIT = Long.getLong("await", 0);
 
     private App() {}
 
@@ -43,6 +47,9 @@ public final class App {
             try (InputStream body = connection.getInputStream()) {
                 body.readAllBytes();
             }
+        }
+        if (AWAIT > 0) {
+            new CompletableFuture<>().completeOnTimeout(true, AWAIT, TimeUnit.MILLISECONDS).join();
         }
         if (LOCKED > 0) {
             computeLocked();

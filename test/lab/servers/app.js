@@ -3,6 +3,7 @@
 "use strict";
 
 const { execFileSync } = require("node:child_process");
+const { openSync } = require("node:fs");
 const http = require("node:http");
 const { monitorEventLoopDelay } = require("node:perf_hooks");
 const { parseArgs } = require("node:util");
@@ -16,6 +17,8 @@ const { values: options } = parseArgs({
     block: { type: "string", default: "0" },
     child: { type: "string", default: "0" },
     delay: { type: "string", default: "0" },
+    // A file that a request opens and never closes.
+    leak: { type: "string" },
     "crash-after": { type: "string", default: "Infinity" },
   },
 });
@@ -57,6 +60,7 @@ function answer(request, response) {
     return;
   }
   if (++served > Number(options["crash-after"])) throw new Error("unhandled request");
+  if (options.leak) openSync(options.leak, "r");
   compute(Number(options.compute));
   block(Number(options.block));
   awaitChild(Number(options.child));
