@@ -99,6 +99,7 @@ func verdictOfHour(t *testing.T, series int) string {
 
 // ruleEvaluation is the time on the clock that Prometheus reports, once the rate windows are full.
 func ruleEvaluation(t *testing.T, hosts int) string {
+	const interval = 15 * time.Second
 	host, began := observeHost(t), time.Now()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", ":10187")
 	must(t, err)
@@ -112,13 +113,20 @@ func ruleEvaluation(t *testing.T, hosts int) string {
 		targets = append(targets, fmt.Sprintf("127.0.1.%d:10187", i+1))
 	}
 	prometheus := testbed.StartPrometheus(t, testbed.PrometheusConfig{
-		Jobs: map[string][]string{"pinchpoint": targets}, Interval: 15 * time.Second,
+		Jobs: map[string][]string{"pinchpoint": targets}, Interval: interval,
 		RuleFiles: []string{testbed.Repository(t, "deploy", "prometheus", "pinchpoint.rules.yml")},
 	})
-	time.Sleep(90 * time.Second)
+	time.Sleep(5 * interval)
+	before, err := cpuTime(prometheus.PID)
+	must(t, err)
+	time.Sleep(2 * interval)
+	after, err := cpuTime(prometheus.PID)
+	must(t, err)
 	prometheus.Await(t, fmt.Sprintf(`count(count by (host) (ALERTS{finding=%q})) == %d`, lockFinding, hosts))
 	own := testbed.ParseScrape(t, testbed.Get(t, prometheus.URL+"/metrics"))
 	must(t, own.Equals(0, "prometheus_rule_evaluation_failures_total"))
 	seconds := own.Sum("prometheus_rule_group_last_duration_seconds")
-	return fmt.Sprintf("%s, over %s series", duration(time.Duration(seconds*float64(time.Second))), grouped(hosts*len(host)))
+	t.Log(testbed.Get(t, prometheus.URL+"/api/v1/rules")) // with each rule's time
+	return fmt.Sprintf("%s; %s of CPU with the scrapes of %s series",
+		duration(time.Duration(seconds*float64(time.Second))), duration((after-before)/2), grouped(hosts*len(host)))
 }

@@ -66,8 +66,16 @@ def waiters(count):
 
 
 def workers(count):
+    # Workers that woke already would starve the forking of the rest.
+    gate, opener = os.pipe()
+
+    def work(wait, listener):
+        os.read(gate, 1)
+        wait(listener)
+
     for wait, listener in waiters(count):
-        fork(wait, listener)
+        fork(work, wait, listener)
+    os.write(opener, bytes(count))
     return listener
 
 

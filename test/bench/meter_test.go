@@ -100,8 +100,8 @@ func profile(t *testing.T, pid int) {
 	if dir == "" {
 		return
 	}
-	path := filepath.Join(dir, strings.ReplaceAll(t.Name(), "/", "-")+".data")
-	perf := testbed.Start(t, "perf", "record", "-g", "--pid="+strconv.Itoa(pid), "--output="+path)
+	path := filepath.Join(dir, strings.ReplaceAll(t.Name(), "/", "-")+"-"+strconv.Itoa(pid)+".data")
+	perf := testbed.Start(t, "perf", "record", "-g", "--freq=10000", "--pid="+strconv.Itoa(pid), "--output="+path)
 	t.Cleanup(func() {
 		perf.Signal(syscall.SIGINT)
 		<-perf.Exited()

@@ -43,7 +43,7 @@ func TestScale(t *testing.T) {
 		{"report", "The same with `--report`, of %s series", 500, reportOfMinute},
 		{"hour", "The verdict of an hour of %s series", 500, verdictOfHour},
 		{"recording", "Recording 5,000 series for %s minutes: CPU a sample round, and heap at the end", 6, recordingCost},
-		{"rules", "One evaluation of the rule file by Prometheus, over %s hosts", 20, ruleEvaluation},
+		{"rules", "One evaluation of the rule file by Prometheus, on the clock, over %s hosts", 20, ruleEvaluation},
 	} {
 		t.Run(row.name, row.run)
 	}
