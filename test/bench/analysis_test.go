@@ -126,7 +126,6 @@ func ruleEvaluation(t *testing.T, hosts int) string {
 	own := testbed.ParseScrape(t, testbed.Get(t, prometheus.URL+"/metrics"))
 	must(t, own.Equals(0, "prometheus_rule_evaluation_failures_total"))
 	seconds := own.Sum("prometheus_rule_group_last_duration_seconds")
-	t.Log(testbed.Get(t, prometheus.URL+"/api/v1/rules")) // with each rule's time
 	return fmt.Sprintf("%s; %s of CPU with the scrapes of %s series",
 		duration(time.Duration(seconds*float64(time.Second))), duration((after-before)/2), grouped(hosts*len(host)))
 }
