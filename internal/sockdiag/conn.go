@@ -7,13 +7,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"unsafe"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 )
 
 // bufferBytes is the most that the kernel puts in one datagram of a dump.
 const bufferBytes = 32 << 10
+
+// yieldEvery datagrams take a few milliseconds. Each time that Go's monitor has to preempt
+// a goroutine in a system call it polls fast for a while, which adds a tenth to a long dump.
+const yieldEvery = 32
 
 var errMalformed = errors.New("malformed message from the kernel")
 
@@ -47,7 +51,7 @@ func (c *Conn) dump(kind uint16, request []byte, decode func(body []byte) error)
 
 func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 	if c.buf == nil {
-		fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
+		fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 		if err != nil {
 			return err
 		}
@@ -56,8 +60,11 @@ func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 	if _, err := unix.Write(c.fd, request); err != nil {
 		return err
 	}
-	for {
-		n, err := c.receive()
+	for datagrams := 1; ; datagrams++ {
+		if datagrams%yieldEvery == 0 {
+			runtime.Gosched()
+		}
+		n, err := unix.Read(c.fd, c.buf)
 		if err != nil {
 			return err
 		}
@@ -65,17 +72,6 @@ func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 			return err
 		}
 	}
-}
-
-// receive reads a datagram without telling Go's scheduler. The kernel makes each one
-// within the call, so it never blocks, and the scheduler's watch over a long run of
-// such calls would add a tenth to their cost.
-func (c *Conn) receive() (int, error) {
-	n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(c.fd), uintptr(unsafe.Pointer(&c.buf[0])), uintptr(len(c.buf)))
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(n), nil
 }
 
 // eachMessage decodes one datagram, and reports whether it ended the dump.

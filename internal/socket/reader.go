@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -121,6 +122,8 @@ func (r *Reader) Read(ctx context.Context) (*Census, error) {
 	r.lastIndex, r.lastHadInfo = c.index, c.withInfo
 	if len(c.sockets) >= largeCensus {
 		debug.FreeOSMemory()
+		// With no processor to spare, Go's monitor takes ours away during each of a dump's reads.
+		runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
 	}
 	return c.Census, nil
 }
