@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -23,6 +24,9 @@ func serveCommand(app *kingpin.Application) command {
 	sourceFlags := sources.AddFlags(clause)
 	return command{clause, func(ctx context.Context, out console) error {
 		defer keepToOneCore()()
+		if !config.Profiling {
+			runtime.MemProfileRate = 0 // nobody could read the samples
+		}
 		set, err := sourceFlags.Open(sources.Options{Logger: out.logger})
 		if err != nil {
 			return err
