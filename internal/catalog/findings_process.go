@@ -157,10 +157,11 @@ const blockedGroups = `(` + blockedBeforeQueue + `) or (` + blockedBeforeHiddenQ
 const blockedBeforeQueue = `group:blocked_threads:avg >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum`
 
 // A server that reads requests first queues them out of sight. There a pool must be wholly taken,
-// turn over, and have far more requests than threads. Several threads that were free before are no
-// background task. One thread, or a pool never seen without load, must be brisk, and no JVM's timer.
+// and have far more requests than threads. To be no background task, it must have been free before,
+// and the fewer its threads the more it must turn over. A pool never seen without load must be
+// brisk. A JVM's timers are brisk too.
 const blockedBeforeHiddenQueue = `group:taken_threads:avg and 2 * group:threads:avg + 2 <= on (host, service) group_left () service:unanswered:median and (` +
-	`group:newly_blocked:max >= 2 and group:wakeups:rate >= group:threads:avg / 2 or ` +
+	`group:newly_blocked:max >= 4 or group:newly_blocked:max >= 2 and group:wakeups:rate >= group:threads:avg / 2 or ` +
 	`group:wakeups:rate >= 4 * group:threads:avg and (group:newly_blocked:max or group:threads:avg >= 2 and on (host, service) service:unanswered:min > 0) ` +
 	`unless on (host, service) service:jvms:sum)`
 

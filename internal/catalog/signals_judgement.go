@@ -27,11 +27,15 @@ func judgementSignals() []Signal {
 				`unless on (host, kind, pool, server) (pool:wait_seconds:mean < $pool_wait_seconds unless on (host, kind, pool, server) pool:oldest_wait_seconds:median >= $queue_wait_seconds)`},
 		{"host:pool_waiting:sum", "Clients that wait for any of a host's connection pools.",
 			`sum by (host) (pool:waiting:median{kind!~` + workerKinds + `})`},
+		{"host:brisk_slots:sum", "Slots in use in a host's connection pools, where every pool that reports a hold time reports a short one.",
+			`sum by (host) (pool:slots_in_use:median{kind!~` + workerKinds + `}) and max by (host) (pool:hold_seconds:mean{kind!~` + workerKinds + `}) < $slow_hold_seconds`},
 		{"database:held_sessions:median", "Busy sessions that others queue for, or that are all of a pool whose queue cannot be seen.",
-			`(database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host) (host:pool_waiting:sum or service:waiting:sum)) or ` +
+			`((database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host) (host:pool_waiting:sum or service:waiting:sum and on (host, service) peer:connections:sum)) or ` +
 				// One long statement is to blame only if those who wait have hardly another connection.
 				`(database:busy_sessions:median >= 1 and database:busy_share:ratio >= $busy_session_ratio and on (host) ` +
-				`(pool:full:median <= 2 and pool:waiting:median or peer:connections:sum <= 2 and on (host, service) service:waiting:sum)) or ` +
+				`(pool:full:median <= 2 and pool:waiting:median or peer:connections:sum <= 2 and on (host, service) service:waiting:sum))) ` +
+				// Where the pools turn over quickly, sessions far beyond their slots are someone else's, such as a report.
+				`unless database:busy_sessions:median >= on (host) group_left () 1.5 * host:brisk_slots:sum or ` +
 				// Sessions that wait on a lock are a queue themselves.
 				`(database:busy_sessions:median{activity="blocked"} >= 2 and database:busy_share:ratio >= $busy_session_ratio) or ` +
 				`(database:busy_sessions:median >= 2 and database:busy_share:ratio >= $busy_session_ratio and on (host, server, database) database:occupied:ratio ` +
@@ -39,8 +43,8 @@ func judgementSignals() []Signal {
 				`unless on (host) pool:slots_in_use:median{kind!~` + workerKinds + `, kind!="mongodb"} >= 2 ` +
 				`unless on (host, server, database, activity) ` + withPort("1.25 * database:busy_sessions:median", "server") + ` >= on (host, port) group_left () sum by (host, port) (` +
 				`(service:unanswered:median or service:inbound_connections:sum) + on (host, service) group_right () ` + withPort("0 * peer:connections:sum", "peer") + `) ` +
-				// With no caller in sight, two long statements may be no more than a report and a backup.
-				`unless (database:busy_sessions:median < 3 unless on (host) peer:connections:sum))`},
+				// With no server among the callers, two long statements may be no more than a report and a backup.
+				`unless (database:busy_sessions:median < 3 unless on (host) (peer:connections:sum and on (host, service) service:inbound_connections:sum)))`},
 		{"host:cpu_saturated:ratio", "Share of the cores in use, on a host that has none to spare.", `host:cpu_usage:ratio >= $cpu_busy_ratio`},
 		{"service:pinned_thread:ratio", "Demand of a thread that a free core would not help.",
 			// On a saturated host every busy thread waits to run, so only one that does most of its service's work counts.

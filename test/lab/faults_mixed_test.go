@@ -58,6 +58,21 @@ func mixedFaults() []scenario {
 				clients: clientFigures{"p50": atLeast(0.1)},
 			}
 		}},
+		// The slow statements are not the pool's.
+		{name: "pool_too_small_beside_reports", verdict: "pool_too_small", subject: databaseName, setUp: func(t *testing.T) plan {
+			db := startDatabase(t)
+			for range 3 {
+				db.inBackground(t, "SELECT pg_sleep(30)")
+			}
+			pooler := db.behindPgBouncer(t, 2)
+			pooler.startApp(t, 50, quickStatement)
+			return plan{
+				flags:   pooler.flags,
+				load:    wrk(t, 30, url(appPort)),
+				proof:   []fact{pooler.waiting(t).usually(atLeast(20)), db.sessions(t, "true").usually(exactly(2))},
+				clients: clientFigures{"answered": atLeast(400)},
+			}
+		}},
 		// Each request leaves a file open. The clients are many, and mostly idle.
 		{name: "connection_leak_files", verdict: "connection_leak", subject: "receipts", setUp: func(t *testing.T) plan {
 			app{name: "receipts.js", options: "--leak=/dev/null"}.start(t)
