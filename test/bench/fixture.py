@@ -11,7 +11,9 @@ import sys
 import threading
 import time
 
-WAKE_SECONDS = 0.2
+SHAPE, COUNT = sys.argv[1], int(sys.argv[2])
+# More than 10,000 wake-ups a second would fill a small machine.
+WAKE_SECONDS = max(0.2, COUNT / 10_000)
 CONNECTIONS_A_HOLDER = 12_500
 PR_SET_NAME = 15
 
@@ -58,7 +60,7 @@ def in_futex(_):
 
 
 def waiters(count):
-    """Yields what to run for a mix of waits, each of which wakes five times a second."""
+    """Yields what to run for a mix of waits, each of which keeps waking."""
     listener = listen()
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 0, int(WAKE_SECONDS * 1e6)))
     for wait in itertools.islice(itertools.cycle([in_accept, in_sleep, in_read, in_futex]), count):
@@ -142,14 +144,14 @@ def services(count):
             os.posix_spawnp("sleep", ["sleep", "infinity"], os.environ)
 
 
-def main(shape, count):
+def main():
     ctypes.CDLL(None).prctl(PR_SET_NAME, b"fixture")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     shapes = [workers, threads, sockets, connection_churn, process_churn, services]
-    _kept_open = {f.__name__: f for f in shapes}[shape](int(count))
+    _kept_open = {f.__name__: f for f in shapes}[SHAPE](COUNT)
     print("ready", flush=True)
     signal.pause()
 
 
-main(*sys.argv[1:])
+main()
