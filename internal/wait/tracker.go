@@ -18,6 +18,8 @@ const (
 	MaxSample = 128
 	// memory is how long a group or a peer keeps its place after it was last seen.
 	memory = 5 * time.Minute
+	// maxRetired bounds the counts that a service keeps of groups that have lost their place.
+	maxRetired = 1024
 )
 
 const (
@@ -67,6 +69,12 @@ type serviceMemory struct {
 	round        uint64
 	names, peers *bound.Set
 	groups       map[string]*group
+	// retired has the wakeups of groups that have gone, so that one that returns counts on.
+	retired map[string]uint64
+}
+
+func newServiceMemory() *serviceMemory {
+	return &serviceMemory{names: bound.NewSet(MaxGroups), peers: bound.NewSet(MaxPeers), groups: map[string]*group{}, retired: map[string]uint64{}}
 }
 
 type group struct {
@@ -95,7 +103,7 @@ func (t *Tracker) Read(reading *usage.Reading, endpoints Endpoints) []Service {
 		s := &reading.Services[i]
 		m := t.services[s.Name]
 		if m == nil {
-			m = &serviceMemory{names: bound.NewSet(MaxGroups), peers: bound.NewSet(MaxPeers), groups: map[string]*group{}}
+			m = newServiceMemory()
 			t.services[s.Name] = m
 		}
 		t.regroup(s, m, reading.At)
@@ -128,6 +136,9 @@ func (t *Tracker) regroup(s *usage.Service, m *serviceMemory, now time.Time) {
 		clear(g.members)
 		if g.members = g.members[:0]; now.Sub(g.lastSeen) > memory {
 			delete(m.groups, name)
+			if len(m.retired) < maxRetired {
+				m.retired[name] = g.wakeups
+			}
 		}
 	}
 	var g *group
@@ -167,7 +178,8 @@ func (m *serviceMemory) group(name string) *group {
 		name = m.names.Admit(name)
 	}
 	if m.groups[name] == nil {
-		m.groups[name] = &group{}
+		m.groups[name] = &group{wakeups: m.retired[name]}
+		delete(m.retired, name)
 	}
 	return m.groups[name]
 }
