@@ -4,6 +4,9 @@ DIST     ?= dist
 TOOLS    := $(or $(PINCHPOINT_TEST_TOOLS),/opt/pinchpoint-test)
 TAGS     := integration,lab,bench,soak
 
+# Property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 SOAK_TIME ?= 20m
 FUZZ_TIME ?= 2m
 FUZZ_DIRS ?= internal

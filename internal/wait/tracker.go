@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/bound"
@@ -237,11 +238,12 @@ func (m *serviceMemory) count(name string, sample []sampled, endpoints Endpoints
 // spread cuts members into at most MaxSample runs and appends one thread of each to sample.
 func spread(members []*thread, sample []sampled) []sampled {
 	runs := min(len(members), MaxSample)
+	// A scattered pick cannot fall in step with a pattern, such as reader, writer, reader.
+	// The seed is fixed, so that the same threads are picked and their files stay open.
+	var scatter rand.PCG
 	for i := range runs {
 		run := members[i*len(members)/runs : (i+1)*len(members)/runs]
-		// A scattered pick cannot fall in step with a pattern, such as reader, writer, reader.
-		const scatter = 2654435761
-		pick := (i * scatter >> 16) % len(run)
+		pick := int(scatter.Uint64() % uint64(len(run)))
 		for j, th := range run {
 			if j != pick {
 				th.syscall.Close()

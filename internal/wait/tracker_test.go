@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
-	"pgregory.net/rapid"
 
 	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/socket"
@@ -140,27 +139,26 @@ func TestSocketState(t *testing.T) {
 }
 
 func TestASampleStandsForItsGroup(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		size, period := rapid.IntRange(1, 5000).Draw(t, "size"), rapid.IntRange(2, 4).Draw(t, "period")
-		members := make([]*thread, size)
-		for i := range members {
-			members[i] = &thread{task: task{tid: i}}
-		}
+	var members []*thread
+	for size := 1; size <= 5000; size++ {
+		members = append(members, &thread{task: task{tid: size - 1}})
 		sample := spread(members, nil)
-		total, marked := 0, 0
-		for _, th := range sample {
-			if total += th.weight; th.tid%period == 0 {
-				marked += th.weight
+		for period := 2; period <= 4; period++ {
+			total, marked := 0, 0
+			for _, th := range sample {
+				if total += th.weight; th.tid%period == 0 {
+					marked += th.weight
+				}
+			}
+			want, slack := (size+period-1)/period, size/5
+			if size <= MaxSample {
+				slack = 0
+			}
+			if len(sample) > MaxSample || total != size || marked < want-slack || marked > want+slack {
+				t.Fatalf("%d threads stand for %d, of which %d marked, want %d", len(sample), total, marked, want)
 			}
 		}
-		want, slack := (size+period-1)/period, size/5
-		if size <= MaxSample {
-			slack = 0
-		}
-		if len(sample) > MaxSample || total != size || marked < want-slack || marked > want+slack {
-			t.Fatalf("%d threads stand for %d, of which %d marked, want %d", len(sample), total, marked, want)
-		}
-	})
+	}
 }
 
 func FuzzGroupName(f *testing.F) {
