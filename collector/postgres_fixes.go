@@ -22,7 +22,7 @@ func explainPostgresFailure(sink *Sink, err error, target pgclient.Target) error
 		case pgclient.InvalidPassword:
 			return fmt.Sprintf("correct the password in --postgres.dsn, or set it in psql with `\\password %[1]s`; if the role is missing, run: CREATE ROLE %[1]s LOGIN IN ROLE pg_monitor;", role)
 		case pgclient.InvalidAuthorization:
-			return fmt.Sprintf("if the role is missing, run: CREATE ROLE %[1]s LOGIN IN ROLE pg_monitor; otherwise admit it in pg_hba.conf, as with `host %[2]s %[1]s samehost scram-sha-256`, and reload Postgres", role, database)
+			return fmt.Sprintf("if the role is missing, run: CREATE ROLE %[1]s LOGIN IN ROLE pg_monitor; otherwise admit it in pg_hba.conf, as with `host %[2]s %[1]s samehost scram-sha-256` (for a unix socket, `local %[2]s %[1]s scram-sha-256` above any `peer` line), and reload Postgres", role, database)
 		case pgclient.NoSuchDatabase:
 			return "name a database that exists in --postgres.dsn, such as postgres"
 		case pgclient.InsufficientPrivilege:

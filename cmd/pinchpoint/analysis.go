@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ func (f *analysisFlags) prepare(inputs []string, outputs ...outputFile) (*catalo
 		if err != nil {
 			return nil, fmt.Errorf("--rules: %w", err)
 		}
-		options.Rules = append(options.Rules, content)
+		options.Rules = append(options.Rules, catalog.UserRules{Path: path, Content: content})
 	}
 	cat, err := catalog.New(options)
 	if err != nil {
@@ -55,11 +56,19 @@ func (f *analysisFlags) prepare(inputs []string, outputs ...outputFile) (*catalo
 	return cat, checkOutputs(slices.Concat(inputs, f.rules), append(outputs, outputFile{"--report", f.report})...)
 }
 
-func openRecorded(ctx context.Context, out console, cat *catalog.Catalog, r *recording.Recording) (*timeline.Run, error) {
+func (f *analysisFlags) openRecorded(ctx context.Context, logger *slog.Logger, cat *catalog.Catalog, r *recording.Recording) (*timeline.Run, error) {
 	if !r.Complete {
-		out.logger.Warn("The recording was cut short; judging what there is", "length", r.End.Sub(r.Start).Round(time.Second))
+		logger.Warn("The recording was cut short; judging what there is", "length", r.End.Sub(r.Start).Round(time.Second))
 	}
-	return timeline.OpenRecording(ctx, cat, r)
+	run, err := timeline.OpenRecording(ctx, cat, r)
+	if err != nil || f.selector == "" || len(run.System.Hosts()) > 0 {
+		return run, err
+	}
+	const targets = "up"
+	if err = run.Fetch(ctx, targets); err == nil && len(run.Series(targets)) == 0 {
+		err = fmt.Errorf("--selector=%s matches no target of the recording: its targets have the labels job, instance and host", f.selector)
+	}
+	return run, err
 }
 
 // deliver prints a result and writes its report, which is still of use when

@@ -30,7 +30,7 @@ func compareCommand(app *kingpin.Application) command {
 		}
 		var runs []compare.Run
 		for i, name := range runNames(*paths) {
-			run, err := summarize(ctx, out, cat, (*paths)[i], name)
+			run, err := flags.summarize(ctx, out, cat, (*paths)[i], name)
 			if err != nil {
 				return err
 			}
@@ -44,12 +44,12 @@ func compareCommand(app *kingpin.Application) command {
 }
 
 // summarize keeps only the summary, so that one recording at a time is in memory.
-func summarize(ctx context.Context, out console, cat *catalog.Catalog, path, name string) (compare.Run, error) {
+func (f *analysisFlags) summarize(ctx context.Context, out console, cat *catalog.Catalog, path, name string) (compare.Run, error) {
 	r, err := recording.Open(path, cat.Selects)
 	if err != nil {
 		return compare.Run{}, err
 	}
-	run, err := openRecorded(ctx, out, cat, r)
+	run, err := f.openRecorded(ctx, out.logger.With("recording", path), cat, r)
 	if err != nil {
 		return compare.Run{}, err
 	}

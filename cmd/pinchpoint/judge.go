@@ -40,7 +40,7 @@ func addVerdictFlags(clause *kingpin.CmdClause) *verdictFlags {
 func (f *verdictFlags) setTargetRate(text string) (err error) {
 	f.targetRate, err = strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(text), "/s"), 64)
 	if err != nil || !(f.targetRate > 0 && f.targetRate <= maxTargetRate) {
-		return fmt.Errorf("--target-rate is %q: give requests a second, above 0 and up to %g, such as 500", text, maxTargetRate)
+		return fmt.Errorf("%q is not a rate: give requests a second, above 0 and up to %g, such as 500", text, maxTargetRate)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (f *verdictFlags) newJudge(out console, readPath, recordPath string) (*judg
 }
 
 func (j *judge) judgeRecording(ctx context.Context, r *recording.Recording) error {
-	run, err := openRecorded(ctx, j.out, j.catalog, r)
+	run, err := j.openRecorded(ctx, j.out.logger, j.catalog, r)
 	if err != nil {
 		return err
 	}

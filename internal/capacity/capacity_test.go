@@ -126,9 +126,9 @@ func TestBudget(t *testing.T) {
 		_peer_processes{service="php",peer="127.0.0.1:5432"} 0 20
 		_peer_max_process_connections{service="php",peer="127.0.0.1:5432"} 0 2`)
 	want := []string{
-		"localhost:5432: 44 of 100 slots now; with every worker started, php 512 x 2 + 1 other + 3 reserved = 1028, which does not fit.",
+		"localhost:5432: 44 of 100 slots taken or reserved; with every worker started, php 512 x 2 + 1 other + 3 reserved = 1028, which does not fit.",
 		"php to localhost:5432 has 40 slots; rate x hold time asks for 12 at the peak and 120 at 1000/s. The database cannot hold that: it has room for 96.",
-		"The target is 10x the peak, past the limit on database slots of postgres/localhost:5432.",
+		"The target is 10x the peak, past the limit on connection slots of postgres/localhost:5432.",
 	}
 	if got := outlookOf(t, s, 1000).BudgetPhrases(); !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))

@@ -99,7 +99,7 @@ func (b Budget) phrase() string {
 	if b.Reserved > 0 {
 		terms = append(terms, fmt.Sprintf("%d reserved", b.Reserved))
 	}
-	text := fmt.Sprintf("%s: %d of %d slots now; with every worker started, %s = %d", b.Server, b.Now, b.Limit, strings.Join(terms, " + "), b.AllWorkers)
+	text := fmt.Sprintf("%s: %d of %d slots taken or reserved; with every worker started, %s = %d", b.Server, b.Now, b.Limit, strings.Join(terms, " + "), b.AllWorkers)
 	if !b.Fits {
 		return text + ", which does not fit."
 	}

@@ -22,10 +22,16 @@ import (
 type Options struct {
 	// Thresholds overrides defaults by name.
 	Thresholds map[string]string
-	// Rules holds Prometheus rule files that map an application's metrics onto the signals.
-	Rules [][]byte
+	// Rules map an application's metrics onto the signals.
+	Rules []UserRules
 	// Selector, such as `env="staging"`, narrows every series that is read.
 	Selector string
+}
+
+// UserRules is a Prometheus rule file.
+type UserRules struct {
+	Path    string
+	Content []byte
 }
 
 // Catalog is the definitions, with a user's options applied. It is safe for concurrent use.

@@ -90,13 +90,13 @@ func TestFindingsAreComplete(t *testing.T) {
 }
 
 func TestBadOptionsNameTheirCause(t *testing.T) {
-	rules := func(text string) Options { return Options{Rules: [][]byte{[]byte(text)}} }
+	rules := func(text string) Options { return Options{Rules: []UserRules{{"mine.yml", []byte(text)}}} }
 	for want, opts := range map[string]Options{
 		"there are: queue_wait_seconds": {Thresholds: map[string]string{"slow": "1"}},
 		"give a number":                 {Thresholds: map[string]string{"fd_headroom": "3s"}},
 		"share from 0 to 1":             {Thresholds: map[string]string{"warning_ratio": "80"}},
 		"write label matchers":          {Selector: "env=staging"},
-		"no recording rules":            rules("record: a\nexpr: b\n"),
+		"mine.yml: no recording rules":  rules("record: a\nexpr: b\n"),
 		"promtool check rules":          rules("groups: 3"),
 		`rule "a": 1:`:                  rules("groups: [{name: g, rules: [{record: a, expr: 'sum('}]}]"),
 		"needs an instant vector":       rules("groups: [{name: g, rules: [{record: a, expr: 'b[1m]'}]}]"),
@@ -108,7 +108,7 @@ func TestBadOptionsNameTheirCause(t *testing.T) {
 }
 
 func TestUserRulesMayReferToEachOtherAndThemselves(t *testing.T) {
-	c := mustNew(t, Options{Rules: [][]byte{[]byte("groups: [{name: g, rules: [{record: a, expr: b + raw}, {record: b, expr: a}]}]")}})
+	c := mustNew(t, Options{Rules: []UserRules{{Content: []byte("groups: [{name: g, rules: [{record: a, expr: b + raw}, {record: b, expr: a}]}]")}}})
 	if expanded, err := c.Expand("rate(a[$window])", time.Minute); err != nil || !strings.Contains(expanded, "raw") || !c.Selects("raw") {
 		t.Errorf("got %q, %v", expanded, err)
 	}

@@ -135,7 +135,7 @@ func databaseFindings() []Finding {
 				"{used} of {limit} connection slots were taken[, and {refused} were refused].",
 				EachPrefix + "{client.service} held {client}[ (processes x connections each: {processes} x {each})].",
 			},
-			RuledOut: "database slots ({used} of {limit})", Unseen: databaseUnseen,
+			RuledOut: "connection slots ({used} of {limit})", Unseen: databaseUnseen,
 			Severity: Critical, Summary: "{value} of its connection slots are taken", Unit: Ratio,
 			Meaning: "The database is out of connection slots, and refuses new sessions. Every process with a private pool multiplies the demand.",
 			Confirm: "Compare `SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'` with `SHOW max_connections`, and look for SQLSTATE 53300 in the clients' logs.",

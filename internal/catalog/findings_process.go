@@ -107,6 +107,7 @@ func processFindings() []Finding {
 			Explains:  backlog("cpu_saturated"),
 			Floods:    []string{"idle_in_transaction"},
 			Measures: cpuMeasures(
+				Measure{"saturated", Ratio, "host:cpu_saturated:ratio"},
 				Measure{"runnable", Average, "service:run_queue_wait:rate"},
 				Measure{"allowed", Count, "service:allowed_cpus:max < on (host) group_left () host:cpus:max"},
 				Measure{"others", Cores, "clamp_min(host:cpu_cores:rate - on (host) group_right () service:cpu_cores:rate, 0)"}),
@@ -115,7 +116,7 @@ func processFindings() []Finding {
 				"It used {cpu}[ and everything else {others}]; {runnable} of its threads waited for a core at a time.",
 				unreadEvidence,
 			},
-			RuledOut: "CPU ({host_cpu})", Unseen: processUnseen,
+			RuledOut: "long waits for CPU (though the host reached {saturated}) || CPU ({host_cpu})", Unseen: processUnseen,
 			Severity: Critical, Summary: "{value} threads wait for a core", Unit: Average,
 			Meaning: "The cores that the service may use are all busy, and its threads wait for their turn.",
 			Confirm: "`vmstat 1` shows no idle time and an `r` above the number of cores.",

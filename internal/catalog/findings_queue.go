@@ -2,7 +2,9 @@ package catalog
 
 const (
 	listenerSubject = "{listener} ({service}) || {listener}"
-	socketsUnseen   = "sockets (`pinchpoint check` says why)"
+	// A counter with labels may have no series until its first rejection.
+	judgedQueues  = `queue:length:median < $full_ratio * queue:capacity:max or queue:length:median and queue:capacity:max and queue:rejections:rate`
+	socketsUnseen = "sockets (`pinchpoint check` says why)"
 )
 
 // queueFindings are the places where work is seen to wait.
@@ -28,7 +30,7 @@ func queueFindings() []Finding {
 		{
 			ID: "queue_at_cap", Title: "queue at its cap", Layer: LayerQueue, Subject: "{queue} || {server}",
 			Condition: `queue:rejections:rate > 0 and queue:length:median >= $full_ratio * queue:capacity:max`,
-			Inputs:    `queue:capacity:max`,
+			Inputs:    judgedQueues,
 			Overrides: queues("workers_blocked", "connection_leak"),
 			Explains:  backlog(),
 			Measures: []Measure{

@@ -102,7 +102,7 @@ func resources() []Resource {
 
 func databaseSlotsResource() Resource {
 	return Resource{
-		Name: "database slots", Finding: "db_connection_limit", Subject: []string{"kind", "server", "database", "user"},
+		Name: "connection slots", Finding: "db_connection_limit", Subject: []string{"kind", "server", "database", "user"},
 		Unit: Count, Warn: "DatabaseSlots", Growth: WithRequests, Configured: true,
 		Used:  databaseSlots("database:slots_used:max", "pgbouncer:clients:max", "pool:slots_in_use:sum"),
 		Limit: databaseSlots("database:slots_limit:max", "pgbouncer:clients_limit:max", "pool:slots_limit:sum"),

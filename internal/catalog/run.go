@@ -13,6 +13,8 @@ const (
 	Calls = `service:calls:info`
 	// Blind lists what could not be read.
 	Blind = `host:blind:info`
+	// UnjudgedQueues lists the application queues that lack a part of the convention.
+	UnjudgedQueues = `(queue:length:sum or queue:capacity:max or queue:rejections:rate) unless (` + judgedQueues + `)`
 	// TargetsDown lists the endpoints that could not be scraped.
 	TargetsDown = `up == 0`
 )

@@ -27,7 +27,7 @@ func (c *Catalog) indexMetrics() {
 
 // Expressions lists every expression that may be evaluated on a recording.
 func (c *Catalog) Expressions() []string {
-	all := append(SizingExpressions(), Load, TargetsDown)
+	all := append(SizingExpressions(), Load, TargetsDown, UnjudgedQueues)
 	for _, signal := range c.Signals {
 		all = append(all, signal.Expr)
 	}

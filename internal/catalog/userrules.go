@@ -13,14 +13,26 @@ import (
 )
 
 // setUserRules reads the recording rules of Prometheus rule files. Their alerts are ignored.
-func (c *Catalog) setUserRules(files [][]byte) error {
+func (c *Catalog) setUserRules(files []UserRules) error {
 	c.userRules = map[string]string{}
-	for i, content := range files {
-		if err := c.addUserRules(content); err != nil {
-			return fmt.Errorf("rule file %d: %w", i+1, err)
+	for _, file := range files {
+		if err := c.addUserRules(file.Content); err != nil {
+			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 	}
 	return nil
+}
+
+// RuleInputs lists the metrics that the user's rules name and do not record themselves.
+func (c *Catalog) RuleInputs() []string {
+	var names []string
+	for _, m := range c.userMetrics {
+		if m.Type == labels.MatchEqual && c.userRules[m.Value] == "" && model.LegacyValidation.IsValidMetricName(m.Value) {
+			names = append(names, m.Value)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (c *Catalog) addUserRules(content []byte) error {

@@ -92,6 +92,9 @@ func comparePair(a, b Run) Comparison {
 
 func changes(a, b Run) []Change {
 	all := []Change{}
+	if len(a.Services) == 0 || len(b.Services) == 0 {
+		return all // a run that saw nothing shows no change
+	}
 	for _, to := range b.Settings {
 		if from, ok := find(a.Settings, to); ok && to.differsFrom(from) {
 			all = append(all, Change{to.Name, to.Subject, &from.Value, &to.Value, from.elastic || to.elastic})

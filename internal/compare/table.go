@@ -62,7 +62,7 @@ func shapeRows(t *table, column int, run Run) {
 func (r *Result) settingRows(t *table, column int, run Run) {
 	for _, s := range run.Settings {
 		shaped := s.Name == processesSetting || s.Name == threadsSetting
-		if s.Name == poolSetting || s.Name == clientsSetting || s.Name == "limit on database slots" || !shaped && r.changed(s.Name, s.Subject) {
+		if s.Name == poolSetting || s.Name == clientsSetting || s.Name == "limit on connection slots" || !shaped && r.changed(s.Name, s.Subject) {
 			t.set(catalog.Capitalized(s.Name)+", "+s.Subject, column, number(&s.Value))
 		}
 	}

@@ -32,7 +32,15 @@ func (e *evaluator) blindSpots() []Remark {
 	note(catalog.TargetsDown, func(labels map[string]string) (string, string) {
 		return "the metrics%s (the scrape failed)", labels["instance"]
 	})
+	note(catalog.UnjudgedQueues, func(labels map[string]string) (string, string) {
+		return "the length, capacity or rejections%s (a queue needs all three app_queue metrics)", labels["queue"]
+	})
 	var remarks []Remark
+	for _, metric := range e.Catalog.RuleInputs() {
+		if len(e.Series(metric)) == 0 {
+			remarks = append(remarks, Remark{Text: metric + " (--rules reads it, and no target has it)"})
+		}
+	}
 	for _, what := range slices.Sorted(maps.Keys(subjects)) {
 		remarks = append(remarks, Remark{Text: strings.Replace(what, "%s", ofSubjects(subjects[what]), 1)})
 	}

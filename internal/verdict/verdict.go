@@ -19,7 +19,7 @@ type evaluator struct{ *timeline.Run }
 // Analyze judges a run, and sizes its pools for targetRate unless that is 0.
 func Analyze(ctx context.Context, run *timeline.Run, targetRate float64) (*Result, error) {
 	e, span := &evaluator{run}, run.Span
-	exprs := []string{catalog.Load, catalog.Blind, catalog.TargetsDown}
+	exprs := append(run.Catalog.RuleInputs(), catalog.Load, catalog.Blind, catalog.TargetsDown, catalog.UnjudgedQueues, catalog.ServiceProcesses)
 	for _, finding := range e.Catalog.Findings {
 		exprs = append(exprs, finding.Condition, finding.Inputs, finding.Conclusive)
 	}
@@ -85,7 +85,8 @@ func (e *evaluator) accountForTheRest(ctx context.Context, result *Result) error
 		switch {
 		case slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.ID == finding.ID }):
 		case !e.known(finding):
-			if finding.Unseen != "" {
+			// With no service to read, advice on privileges and flags would only mislead.
+			if finding.Unseen != "" && (len(e.System.Hosts()) > 0 || len(e.Series(catalog.ServiceProcesses)) > 0) {
 				result.NotSeen = append(result.NotSeen, Remark{ID: finding.ID, Layer: finding.Layer, Text: finding.Unseen})
 			}
 		case finding.RuledOut != "":

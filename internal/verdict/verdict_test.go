@@ -231,6 +231,17 @@ func TestNamesFromTheHostStayText(t *testing.T) {
 	}
 }
 
+func TestAMisspeltMetricInARuleIsNamed(t *testing.T) {
+	const rules = "groups: [{name: g, rules: [{record: app_queue_length, expr: lobby_wating}]}]"
+	s := script(t, 8, host+server("game", "[::]:7777", "0")+"\nlobby_waiting 0 100\napp_queue_capacity{queue=\"lobby\"} 100")
+	got := strings.Join(Texts(analyze(t, s, catalog.Options{Rules: []catalog.UserRules{{Content: []byte(rules)}}}).NotSeen), "\n")
+	for _, want := range []string{"lobby_wating (--rules reads it", "capacity or rejections of lobby"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}
+
 func TestOptionsChangeTheVerdict(t *testing.T) {
 	slow := host + database("executing", "")
 	const rules = "groups:\r\n- name: mine\r\n  rules:\r\n" +
@@ -248,7 +259,7 @@ func TestOptionsChangeTheVerdict(t *testing.T) {
 		"selector":       {slow, catalog.Options{Selector: `host="web"`}, "slow_queries"},
 		"other selector": {slow, catalog.Options{Selector: `{host="db"}`}, Inconclusive},
 		"no rules":       {lobby, catalog.Options{}, None},
-		"rules":          {lobby, catalog.Options{Rules: [][]byte{[]byte("\uFEFF" + rules)}}, "queue_at_cap"},
+		"rules":          {lobby, catalog.Options{Rules: []catalog.UserRules{{Content: []byte("\uFEFF" + rules)}}}, "queue_at_cap"},
 	} {
 		if got := analyze(t, script(t, 8, c.web), c.opts).Verdict.ID; got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
