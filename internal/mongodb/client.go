@@ -14,6 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/auth"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/pinchpoint/pinchpoint/internal/roster"
 )
@@ -98,7 +99,10 @@ func (c *Client) Status(ctx context.Context) (*Status, error) {
 	}
 	wasConnected := c.command != nil
 	document, err := c.ask(ctx)
-	if wasConnected && mongo.IsNetworkError(err) && ctx.Err() == nil { // the server may have restarted
+	_, watchFailed := errors.AsType[topology.ConnectionError](err)
+	if wasConnected && (watchFailed || mongo.IsNetworkError(err)) && ctx.Err() == nil {
+		// The server may have restarted, and then the connection that watches it is dead too.
+		_ = c.disconnect()
 		document, err = c.ask(ctx)
 	}
 	if err := cmp.Or(c.yield(), explain(err)); err != nil {
