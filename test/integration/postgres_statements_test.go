@@ -58,6 +58,9 @@ func TestPostgresStatements(t *testing.T) {
 		if modern {
 			afterReset = 15
 		}
+		// The test's own queries may have pushed the statement out of the top. A call brings it back.
+		app.Exec(t, "SELECT n FROM stock")
+		calls++
 		before := exporter.Scrape(t).Sum("pinchpoint_postgres_top_statement_calls_total", strings.Fields(read)[1:]...)
 		pg.SQL(t, "postgres", `SELECT "Off Path".pg_stat_statements_reset()`)
 		app.Exec(t, slices.Repeat([]string{"SELECT n FROM stock"}, afterReset)...)
