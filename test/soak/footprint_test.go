@@ -24,13 +24,17 @@ type footprint struct{ goroutines, descriptors, heap, resident float64 }
 func (e *exporter) footprint(t *testing.T) footprint {
 	e.inUse.Lock()
 	defer e.inUse.Unlock()
-	for range 2 { // the second empties the pools
-		testbed.Get(t, e.url("/debug/pprof/heap?gc=1"))
+	testbed.Get(t, e.url("/debug/pprof/heap?gc=1")) // the next collection empties the pools
+	// A scrape's own figure would count that scrape's garbage, which varies by megabytes.
+	_, stats, _ := strings.Cut(testbed.Get(t, e.url("/debug/pprof/heap?gc=1&debug=1")), "# HeapAlloc = ")
+	var liveHeap float64
+	if _, err := fmt.Sscan(stats, &liveHeap); err != nil {
+		t.Fatalf("no HeapAlloc in the heap profile: %v", err)
 	}
 	s := e.Scrape(t)
 	return footprint{
 		goroutines: s.Sum("go_goroutines"), descriptors: s.Sum("process_open_fds") - e.keptFiles(),
-		heap: s.Sum("go_memstats_heap_alloc_bytes") / mebibyte, resident: s.Sum("process_resident_memory_bytes") / mebibyte,
+		heap: liveHeap / mebibyte, resident: s.Sum("process_resident_memory_bytes") / mebibyte,
 	}
 }
 
