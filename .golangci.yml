@@ -2,6 +2,8 @@ version: "2"
 
 run:
   build-tags: [integration, lab, bench, soak]
+  # Each checkout has a cache of its own, so there is nothing to lock.
+  allow-parallel-runners: true
 
 linters:
   default: standard

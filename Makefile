@@ -64,6 +64,8 @@ fuzz: ## Fuzz each parser for FUZZ_TIME, one at a time
 		nice go test "./$${file%/*}" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 2s -parallel 1 || exit; \
 	done
 
+# golangci-lint's cache holds absolute paths. Shared with another checkout, it would report that one's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 lint: ## Lint all Go and JavaScript
 	test/install.sh $(if $(shell command -v npm),,npm)
 	go vet -tags $(TAGS) ./...
@@ -82,7 +84,7 @@ dist: $(addprefix $(DIST)/,$(ARCHIVES)) ## Build .deb, .rpm and .tar.gz for amd6
 	cd $(DIST) && sha256sum $(ARCHIVES) >SHA256SUMS
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist .cache
 
 # The stage is the tarball's content, and what nfpm.yaml picks from.
 STAGE = $(DIST)/stage/$*/pinchpoint-$(VERSION)
