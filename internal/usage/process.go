@@ -25,6 +25,12 @@ type process struct {
 	// listed is set once the threads have been read.
 	listed bool
 
+	// view is a member's last reading, without its threads.
+	view Process
+	// unchanged is set if its name and parent were then the snapshot's.
+	unchanged bool
+	rest      rest
+
 	own, reaped proc.Usage
 	// inherited is this round's rise in reaped.
 	inherited proc.Usage
@@ -80,9 +86,6 @@ func (t *Tracker) readStat(p *process, countPast bool) (proc.Stat, error) {
 	}
 	p.inherited = minus(stat.Reaped, p.reaped)
 	p.known, p.parentPID, p.own, p.reaped = true, stat.ParentPID, stat.Own, stat.Reaped
-	if ticks := p.own.UserTicks + p.own.SystemTicks; t.window.closing > 0 {
-		p.recentTicks, p.windowTicks = rise(ticks, p.windowTicks), ticks
-	}
 	return stat, nil
 }
 
@@ -105,5 +108,5 @@ func (p *process) dropDetail() {
 	for _, th := range p.threads {
 		th.schedstat.Close()
 	}
-	p.threads, p.listed, p.place = nil, false, noPlace
+	p.threads, p.listed, p.place, p.rest = nil, false, noPlace, rest{}
 }

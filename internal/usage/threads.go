@@ -10,31 +10,37 @@ import (
 type thread struct {
 	tid       int
 	schedstat proc.File
-	// step is the rise of total in this round, and recent its rise in the last window.
-	total, step, recent, atWindow proc.Schedstat
-	wakeups                       uint64
-	wakeRate                      float32
-	ended                         bool
+	// step is the rise of total since it was last booked, and recent its rise in the last window.
+	total, booked, step, recent, atWindow proc.Schedstat
+	wakeups                               uint64
+	wakeRate                              float32
+	ended                                 bool
 }
 
-// readThreads reads p's threads and appends them to views.
-func (t *Tracker) readThreads(p *process, count int, countPast bool, views []Thread) ([]Thread, error) {
+// rereadThreads reads the threads of p that are known, and drops those that have ended.
+func (t *Tracker) rereadThreads(p *process) error {
 	failure := t.schedstatErr
 	if failure != nil {
 		p.threads = p.threads[:0] // nothing would show that one has ended
 	}
 	for _, th := range p.threads {
-		note(&failure, t.readThread(th, true))
+		note(&failure, t.readThread(th))
 	}
 	p.threads = slices.DeleteFunc(p.threads, func(th *thread) bool { return th.ended })
-	// If as many are alive as the process had, there is no new one to list.
+	return failure
+}
+
+// bookThreads completes p's threads, adds what they did to its account, and appends them to views.
+func (t *Tracker) bookThreads(p *process, count int, countPast bool, views []Thread) (_ []Thread, failure error) {
+	// If as many were alive as the process has, there is no new one to list.
 	if len(p.threads) != count {
-		note(&failure, t.addThreads(p, count, countPast || p.listed))
+		failure = t.addThreads(p, count, countPast || p.listed)
 	}
 	p.listed = true
 
 	sum := &p.account.Scheduled
 	for _, th := range p.threads {
+		th.step, th.booked = since(th.total, th.booked), th.total
 		sum.Ran += th.step.Ran
 		sum.Waited += th.step.Waited
 		sum.Timeslices += th.step.Timeslices
@@ -70,34 +76,30 @@ func (t *Tracker) addThreads(p *process, count int, countPast bool) error {
 		}
 		th := &thread{tid: tid, schedstat: t.fs.File(t.fs.ThreadPath(p.PID, tid, "schedstat"))}
 		if t.schedstatErr == nil {
-			if err := t.readThread(th, countPast); err != nil {
+			if err := t.readThread(th); err != nil {
 				note(&failure, err)
 				continue
 			}
+		}
+		if !countPast {
+			th.booked, th.atWindow = th.total, th.total
 		}
 		p.threads = append(p.threads, th)
 	}
 	return failure
 }
 
-func (t *Tracker) readThread(th *thread, count bool) error {
-	th.step = proc.Schedstat{}
+func (t *Tracker) readThread(th *thread) error {
 	text, err := th.schedstat.Read(t.buf)
 	if err != nil {
 		th.ended = proc.Gone(err)
 		return err
 	}
 	total, err := proc.ParseSchedstat(text)
-	if err != nil {
-		return err
+	if err == nil {
+		th.total = total
 	}
-	if count {
-		th.step = since(total, th.total)
-	} else {
-		th.atWindow = total
-	}
-	th.total = total
-	return nil
+	return err
 }
 
 func since(now, before proc.Schedstat) proc.Schedstat {

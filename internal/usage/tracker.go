@@ -113,25 +113,24 @@ func (t *Tracker) readService(s *service.Service, now time.Time) Service {
 		p.account = a
 		// The past of a process that joins late was not spent in this interval.
 		countPast := !p.known && (a.opened == t.round || t.newborn(p))
-		stat, err := t.readStat(p, countPast)
-		if err != nil {
-			note(&out.StatErr, err)
+		threadErr := t.rereadThreads(p)
+		note(&out.SchedulerErr, threadErr)
+		rested := threadErr == nil && p.hasRested(member, now)
+		if !rested && !t.readMember(p, member, countPast, now, &out) {
 			continue
 		}
-		if stat.State == 'Z' && stat.Threads <= 1 {
-			continue
+		if ticks := p.own.UserTicks + p.own.SystemTicks; t.window.closing > 0 {
+			p.recentTicks, p.windowTicks = rise(ticks, p.windowTicks), ticks
 		}
-		if string(stat.Comm) == member.Comm && stat.ParentPID == member.ParentPID {
+		if p.unchanged {
 			t.unchanged = append(t.unchanged, member.PID)
 		}
 		first := len(threads)
-		threads, err = t.readThreads(p, stat.Threads, countPast, threads)
-		note(&out.SchedulerErr, err)
-		view := Process{
-			PID: member.PID, Comm: member.Comm, Stopped: stat.State == 'T' || stat.State == 't', Own: stat.Own,
-			ThreadCount: stat.Threads, ResidentPages: stat.ResidentPages, Threads: threads[first:],
-		}
-		note(&out.DescriptorErr, t.readDescriptors(p, &view, listable))
+		threads, threadErr = t.bookThreads(p, p.view.ThreadCount, countPast, threads)
+		note(&out.SchedulerErr, threadErr)
+		note(&out.DescriptorErr, t.readDescriptors(p, rested, listable))
+		view := p.view
+		view.Threads = threads[first:]
 		listable = max(listable-view.OpenFDs, 0)
 		out.Processes, live = append(out.Processes, view), append(live, p)
 	}
@@ -144,11 +143,32 @@ func (t *Tracker) readService(s *service.Service, now time.Time) Service {
 	return out
 }
 
-func (t *Tracker) readDescriptors(p *process, view *Process, listable int) (err error) {
-	if view.OpenFDs, err = p.descriptors.Count(listable); err == nil {
-		view.MaxFDs, err = p.descriptors.Limit(t.buf)
+// readMember takes p's view from its stat file, and reports whether it is alive and could be read.
+func (t *Tracker) readMember(p *process, member service.Process, countPast bool, now time.Time, out *Service) bool {
+	p.rest = rest{}
+	stat, err := t.readStat(p, countPast)
+	note(&out.StatErr, err)
+	if err != nil || stat.State == 'Z' && stat.Threads <= 1 {
+		return false
 	}
-	view.HasFDs = err == nil
+	p.unchanged = string(stat.Comm) == member.Comm && stat.ParentPID == member.ParentPID
+	p.view = Process{
+		PID: member.PID, Comm: member.Comm, Stopped: stat.State == 'T' || stat.State == 't', Own: stat.Own,
+		ThreadCount: stat.Threads, ResidentPages: stat.ResidentPages,
+	}
+	p.beginRest(member, &stat, now)
+	return true
+}
+
+// readDescriptors reads the limit even of a process that has rested, since another can set it.
+func (t *Tracker) readDescriptors(p *process, rested bool, listable int) (err error) {
+	if !rested || !p.view.HasFDs {
+		p.view.OpenFDs, err = p.descriptors.Count(listable)
+	}
+	if err == nil {
+		p.view.MaxFDs, err = p.descriptors.Limit(t.buf)
+	}
+	p.view.HasFDs = err == nil
 	return err
 }
 
