@@ -3,6 +3,10 @@ package main
 import (
 	"os"
 	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // keepToOneCore runs our goroutines in turn, unless GOMAXPROCS is set. Waking other
@@ -14,4 +18,13 @@ func keepToOneCore() (restore func()) {
 	}
 	runtime.GOMAXPROCS(1)
 	return runtime.SetDefaultGOMAXPROCS
+}
+
+// relaxTimers lets the kernel wake our threads a little late. While any goroutine runs, Go's
+// monitor thread otherwise wakes every 20 µs, which is a tenth of a scrape's cost.
+// A child inherits the setting, so a command that starts the load must not use it.
+func relaxTimers() {
+	const slack = 2 * time.Millisecond
+	// A build with cgo refuses, and merely costs more.
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(slack.Nanoseconds()), 0)
 }

@@ -24,6 +24,7 @@ func serveCommand(app *kingpin.Application) command {
 	sourceFlags := sources.AddFlags(clause)
 	return command{clause, func(ctx context.Context, out console) error {
 		defer keepToOneCore()()
+		relaxTimers()
 		if !config.Profiling {
 			runtime.MemProfileRate = 0 // nobody could read the samples
 		}
