@@ -56,12 +56,15 @@ func NewSet(opts Options, entries ...Entry) *Set {
 	s.duration = s.gauge("scrape_collector_duration_seconds", "Time that this scrape waited for the collector.", "collector", "server").mergedByMax()
 	s.unreadable = s.gauge("unreadable", "1 for each reading that is left out because it could not be taken. `pinchpoint check` gives the fix.", "collector", "reading", "subject").mergedByMax()
 	for _, entry := range entries {
+		var samples, labels int // of the last reading, which the next is likely to match
 		s.members = append(s.members, &member{
 			Entry: entry,
 			log:   newOnceLog(opts.Logger, entry),
 			source: fresh.NewSource(opts.Timeout, func(ctx context.Context) (*Sink, error) {
-				sink := &Sink{explain: opts.Explain}
-				return sink, blameOwnLimit(sink, entry.Collector.Collect(ctx, sink))
+				sink := &Sink{explain: opts.Explain, samples: make([]sample, 0, samples), labels: make([]string, 0, labels)}
+				err := entry.Collector.Collect(ctx, sink)
+				samples, labels = len(sink.samples), len(sink.labels)
+				return sink, blameOwnLimit(sink, err)
 			}),
 		})
 	}
@@ -115,24 +118,23 @@ func (s *Set) await(group *sync.WaitGroup) {
 
 // Read takes one reading from every collector, waiting no longer than ctx allows.
 func (s *Set) Read(ctx context.Context) []Outcome {
-	start := time.Now()
-	ctx, cancel := context.WithTimeout(fresh.Since(ctx, start), s.timeout)
+	ctx, cancel := context.WithTimeout(fresh.Since(ctx, time.Now()), s.timeout)
 	defer cancel()
-	outcomes := make([]Outcome, len(s.members))
-	var reading sync.WaitGroup
+	pending := make([]fresh.Pending[*Sink], len(s.members))
 	for i, m := range s.members {
-		reading.Go(func() {
-			sink, err := m.source.Get(ctx)
-			if sink == nil {
-				sink = &Sink{}
-			}
-			outcomes[i] = Outcome{Entry: m.Entry, Err: err, Found: sink.found, Gaps: sink.gaps, sink: sink, took: time.Since(start)}
-			if !errors.Is(ctx.Err(), context.Canceled) { // a scraper that hangs up says nothing of the source
-				m.log.record(outcomes[i])
-			}
-		})
+		pending[i] = m.source.Ask(ctx)
 	}
-	reading.Wait()
+	outcomes := make([]Outcome, len(s.members))
+	for i, m := range s.members {
+		sink, took, err := pending[i].Await(ctx)
+		if sink == nil {
+			sink = &Sink{}
+		}
+		outcomes[i] = Outcome{Entry: m.Entry, Err: err, Found: sink.found, Gaps: sink.gaps, sink: sink, took: took}
+		if !errors.Is(ctx.Err(), context.Canceled) { // a scraper that hangs up says nothing of the source
+			m.log.record(outcomes[i])
+		}
+	}
 	return outcomes
 }
 

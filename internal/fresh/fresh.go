@@ -46,20 +46,38 @@ func NewSource[T any](timeout time.Duration, read func(context.Context) (T, erro
 // Get returns a reading, or gives up when ctx ends. The read itself goes on
 // until the Source's timeout, so an impatient caller fails nobody else.
 func (s *Source[T]) Get(ctx context.Context) (T, error) {
-	var none T
-	r, err := s.join(ctx)
-	if err != nil {
-		return none, err
+	value, _, err := s.Ask(ctx).Await(ctx)
+	return value, err
+}
+
+// Pending is a reading that has been asked for.
+type Pending[T any] struct {
+	// reading is nil if the source is stuck.
+	reading *reading[T]
+	asked   time.Time
+}
+
+// Await returns the reading, and how long after the asking it ended or was given up.
+// One that has ended is returned even if ctx has too.
+func (p Pending[T]) Await(ctx context.Context) (value T, took time.Duration, err error) {
+	r := p.reading
+	if r == nil {
+		return value, 0, ErrStuck
 	}
 	select {
 	case <-r.done:
-		return r.value, r.err
 	case <-ctx.Done():
-		return none, fmt.Errorf("no answer in time: %w", ctx.Err())
+	}
+	select {
+	case <-r.done:
+		return r.value, max(0, r.ended.Sub(p.asked)), r.err
+	default:
+		return value, time.Since(p.asked), fmt.Errorf("no answer in time: %w", ctx.Err())
 	}
 }
 
-func (s *Source[T]) join(ctx context.Context) (*reading[T], error) {
+// Ask starts a read, or joins one, without waiting for it.
+func (s *Source[T]) Ask(ctx context.Context) Pending[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -67,19 +85,19 @@ func (s *Source[T]) join(ctx context.Context) (*reading[T], error) {
 		select {
 		case <-r.done:
 			if since, ok := ctx.Value(sinceKey{}).(time.Time); ok && r.ended.After(since) {
-				return r, nil
+				return Pending[T]{r, now}
 			}
 		default:
 			if now.After(r.deadline) {
-				return nil, ErrStuck
+				return Pending[T]{}
 			}
-			return r, nil
+			return Pending[T]{r, now}
 		}
 	}
 	r := &reading[T]{deadline: now.Add(s.timeout), done: make(chan struct{})}
 	s.latest = r
 	go s.run(context.WithoutCancel(ctx), r)
-	return r, nil
+	return Pending[T]{r, now}
 }
 
 func (s *Source[T]) run(ctx context.Context, r *reading[T]) {

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 )
 
 const (
@@ -86,7 +87,8 @@ func (h *scrapeHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer h.buffers.Put(body)
 	body.Reset()
 	format := expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...)
-	encoder := expfmt.NewEncoder(body, format)
+	// Every name of ours is plain, so there is none to look for that needs escaping.
+	encoder := expfmt.NewEncoder(body, format.WithEscapingScheme(model.NoEscaping))
 	for _, family := range slices.Concat(h.gather(ctx), h.self.Gather()) {
 		intact := body.Len()
 		if err := encoder.Encode(family); err != nil {
