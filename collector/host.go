@@ -1,13 +1,9 @@
 package collector
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"path/filepath"
-	"strconv"
 
 	"github.com/prometheus/procfs"
 
@@ -18,16 +14,17 @@ import (
 type Host struct {
 	declared
 	procPath string
-	buf      []byte
-	readFile func(path string, buf []byte) ([]byte, error)
+	files    *proc.Files
+	readFile func(name string) ([]byte, error)
 
 	cpus, busy, pressure                                 *Metric
 	conntrack, conntrackLimit, openFiles, openFilesLimit *Metric
 }
 
 // NewHost returns the host collector.
-func NewHost(procPath string) *Host {
-	c := &Host{procPath: procPath, buf: make([]byte, 512), readFile: proc.ReadOnce}
+func NewHost(procFS *proc.FS) *Host {
+	files := procFS.Files(512)
+	c := &Host{procPath: procFS.Root(), files: files, readFile: files.Read}
 	c.cpus = c.gauge("host_cpus", "Online CPUs.")
 	c.busy = c.counter("host_cpu_busy_seconds_total", "Time that CPUs were neither idle nor waiting for I/O. Time stolen by a hypervisor counts as busy.")
 	c.pressure = c.counter("host_pressure_seconds_total", "Time that some, or all (full), of the host's tasks waited for cpu, memory or io.", "resource", "kind")
@@ -65,7 +62,7 @@ func (c *Host) addCPUs(sink *Sink) error {
 func (c *Host) addPressure(sink *Sink) {
 	var stalls []proc.Stall
 	for _, resource := range proc.PressureResources() {
-		text, err := c.readFile(filepath.Join(c.procPath, "pressure", resource), c.buf)
+		text, err := c.readFile("pressure/" + resource)
 		if err != nil {
 			sink.Missing(Gap{Reading: "pressure", Cause: err.Error(), Fix: "boot with psi=1, on Linux 4.20 or later built with CONFIG_PSI"})
 		}
@@ -77,7 +74,7 @@ func (c *Host) addPressure(sink *Sink) {
 }
 
 func (c *Host) addOpenFiles(sink *Sink) error {
-	numbers, err := c.sysctl("fs/file-nr", 3) // allocated, of those free, most
+	numbers, err := c.files.Numbers("sys/fs/file-nr", 3) // allocated, of those free, most
 	if err != nil {
 		return err
 	}
@@ -87,11 +84,11 @@ func (c *Host) addOpenFiles(sink *Sink) error {
 }
 
 func (c *Host) addConntrack(sink *Sink) error {
-	count, err := c.sysctl("net/netfilter/nf_conntrack_count", 1)
+	count, err := c.files.Numbers("sys/net/netfilter/nf_conntrack_count", 1)
 	if errors.Is(err, fs.ErrNotExist) { // the module is not loaded
 		return nil
 	}
-	limit, limitErr := c.sysctl("net/netfilter/nf_conntrack_max", 1)
+	limit, limitErr := c.files.Numbers("sys/net/netfilter/nf_conntrack_max", 1)
 	if err := errors.Join(err, limitErr); err != nil {
 		return err
 	}
@@ -100,22 +97,4 @@ func (c *Host) addConntrack(sink *Sink) error {
 		sink.Add(c.conntrackLimit, limit[0])
 	}
 	return nil
-}
-
-func (c *Host) sysctl(name string, count int) ([]float64, error) {
-	path := filepath.Join(c.procPath, "sys", name)
-	text, err := c.readFile(path, c.buf)
-	if err != nil {
-		return nil, err
-	}
-	numbers := make([]float64, 0, count)
-	for field := range bytes.FieldsSeq(text) {
-		if n, err := strconv.ParseFloat(string(field), 64); err == nil {
-			numbers = append(numbers, n)
-		}
-	}
-	if len(numbers) != count {
-		return nil, fmt.Errorf("%s holds %d numbers, not %d", path, len(numbers), count)
-	}
-	return numbers, nil
 }

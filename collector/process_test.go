@@ -71,7 +71,7 @@ func TestHostReportsTheRestWhenPressureIsPartial(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	c, sink := NewHost(root), &Sink{}
+	c, sink := NewHost(proc.NewFS(root)), &Sink{}
 	if err := c.Collect(t.Context(), sink); err != nil {
 		t.Fatal(err)
 	}
@@ -95,12 +95,12 @@ func TestPressureThatIsNotSupportedCostsOnlyItself(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	host := NewHost(root)
-	host.readFile = func(path string, buf []byte) ([]byte, error) {
-		if path == root+"/pressure/cpu" || path == root+"/pressure/memory" {
+	host := NewHost(proc.NewFS(root))
+	host.readFile = func(path string) ([]byte, error) {
+		if path == "pressure/cpu" || path == "pressure/memory" {
 			return nil, &fs.PathError{Op: "read", Path: path, Err: syscall.EOPNOTSUPP}
 		}
-		return proc.ReadOnce(path, buf)
+		return host.files.Read(path)
 	}
 	set, log := loggingSet(func(sink *Sink) error { return host.Collect(t.Context(), sink) })
 	for range 5 {
@@ -115,7 +115,7 @@ func TestPressureThatIsNotSupportedCostsOnlyItself(t *testing.T) {
 }
 
 func TestHostFailsWithAFixWhenProcIsHidden(t *testing.T) {
-	if err := NewHost(t.TempDir()).Collect(t.Context(), &Sink{}); !errors.Is(err, fs.ErrNotExist) || FixOf(err) == "" {
+	if err := NewHost(proc.NewFS(t.TempDir())).Collect(t.Context(), &Sink{}); !errors.Is(err, fs.ErrNotExist) || FixOf(err) == "" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/pinchpoint/pinchpoint/internal/bound"
+	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 	"github.com/pinchpoint/pinchpoint/internal/socket"
@@ -30,7 +29,7 @@ type Sockets struct {
 	listener                                                                 listenerMetrics
 
 	host             Shared
-	procPath         string
+	files            *proc.Files
 	listeners, peers addressLabels
 	// overflow is the last counters of the listeners under bound.Other, and overflowTotal each service's sum of their increases.
 	overflow, overflowTotal map[string]listenerCounters
@@ -43,9 +42,9 @@ type listenerMetrics struct {
 type listenerCounters struct{ drops, sent, retransmitted uint64 }
 
 // NewSockets returns the "sockets" collector.
-func NewSockets(host Shared, procPath string) *Sockets {
+func NewSockets(host Shared, procFS *proc.FS) *Sockets {
 	c := &Sockets{
-		host: host, procPath: procPath, overflowTotal: map[string]listenerCounters{},
+		host: host, files: procFS.Files(32 << 10), overflowTotal: map[string]listenerCounters{},
 		listeners: newAddressLabels(maxListeners), peers: newAddressLabels(maxPeers),
 	}
 	c.sockets = c.gauge("tcp_sockets", "TCP sockets in the network namespace, IPv4 and IPv6.", "state")
@@ -86,7 +85,10 @@ func (c *Sockets) Run(ctx context.Context, ready func()) {
 
 // Collect implements Collector.
 func (c *Sockets) Collect(ctx context.Context, sink *Sink) error {
-	if err := c.collectCounters(sink); err != nil {
+	if err := cmp.Or(
+		c.collectCounters(sink, "self/net/snmp", "Tcp", map[string]*Metric{"PassiveOpens": c.passiveOpens, "OutSegs": c.sent, "RetransSegs": c.retransmitted}),
+		c.collectCounters(sink, "self/net/netstat", "TcpExt", map[string]*Metric{"ListenDrops": c.listenDrops, "ListenOverflows": c.listenOverflows}),
+	); err != nil {
 		sink.Missing(Gap{Reading: "tcp_counters", Cause: err.Error(), Fix: "check --path.procfs, and remove ProcSubset=pid from the unit"})
 	}
 	census, err := c.host.Sockets.Get(ctx)
@@ -107,26 +109,15 @@ func (c *Sockets) Collect(ctx context.Context, sink *Sink) error {
 	return nil
 }
 
-func (c *Sockets) collectCounters(sink *Sink) error {
-	fs, err := procfs.NewFS(c.procPath)
-	if err != nil {
-		return err
-	}
-	self, err := fs.Self()
-	if err != nil {
-		return err
-	}
-	snmp, snmpErr := self.Snmp()
-	netstat, netstatErr := self.Netstat()
-	for metric, value := range map[*Metric]*float64{
-		c.passiveOpens: snmp.PassiveOpens, c.sent: snmp.OutSegs, c.retransmitted: snmp.RetransSegs,
-		c.listenDrops: netstat.ListenDrops, c.listenOverflows: netstat.ListenOverflows,
-	} {
-		if value != nil {
-			sink.Add(metric, *value)
+// collectCounters reads a file of one protocol's counters, which are given by the kernel's names for them.
+func (c *Sockets) collectCounters(sink *Sink, file, protocol string, counters map[string]*Metric) error {
+	text, err := c.files.Read(file)
+	for name, metric := range counters {
+		if value, found := proc.ProtocolCounter(text, protocol, name); found {
+			sink.Add(metric, value)
 		}
 	}
-	return cmp.Or(snmpErr, netstatErr)
+	return err
 }
 
 func (c *Sockets) collectPorts(sink *Sink, ports socket.Ports) {

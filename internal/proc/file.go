@@ -53,6 +53,9 @@ func (p *FS) FitLimit() {
 	p.firstKept.Store(min(half, maxFirstKept))
 }
 
+// Root returns where it is mounted.
+func (p *FS) Root() string { return p.root }
+
 // Path returns the path of a process's file.
 func (p *FS) Path(pid int, name string) string {
 	return p.root + "/" + strconv.Itoa(pid) + "/" + name

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sort"
 
 	"golang.org/x/sys/unix"
 
@@ -130,14 +131,16 @@ func (u *update) run(count int, thorough bool) {
 		u.reread(counted)
 	}
 	// The kernel gives out the lowest free number, so in a dense table new descriptors are in the gaps or just past the end.
+	// A few that a program has moved to high numbers do not change that.
 	known := len(u.slots)
-	if dense := known > smallTable && int(u.slots[known-1].descriptor) < 2*known; !dense {
+	low := sort.Search(known, func(i int) bool { return int(u.slots[i].descriptor) >= 2*known })
+	if dense := known > smallTable && low >= known-known/16; !dense {
 		if count == 0 || count > known || thorough {
 			u.list()
 		}
 		return
 	}
-	u.probeGaps(count)
+	u.probeGaps(count, u.slots[low-1].descriptor)
 	if thorough && min(count, u.openCount()) > len(u.slots)+u.reserved {
 		u.list()
 		u.reserved = max(u.reserved, count-len(u.slots))
@@ -164,9 +167,8 @@ func (u *update) reread(upTo slotState) {
 	u.slots = kept
 }
 
-func (u *update) probeGaps(count int) {
+func (u *update) probeGaps(count int, last int32) {
 	known := u.slots
-	last := known[len(known)-1].descriptor
 	for descriptor := int32(0); descriptor <= last+probeBeyond && (count == 0 || len(u.slots) < count); descriptor++ {
 		if len(known) > 0 && known[0].descriptor == descriptor {
 			known = known[1:]

@@ -88,7 +88,7 @@ func (h *hunt) searchServices(ctx context.Context) error {
 func (h *hunt) enlist(p service.Process, serviceName string) *holder {
 	held := h.owners.byProcess[p.ID()]
 	if held == nil {
-		held = &holder{process: p, self: p.PID == os.Getpid(), path: procdir.Descriptors(h.ProcPath, p.PID)}
+		held = &holder{process: p, self: p.PID == os.Getpid(), path: procdir.Descriptors(h.Proc.Root(), p.PID)}
 		h.owners.byProcess[p.ID()] = held
 	}
 	h.holders = append(h.holders, held)

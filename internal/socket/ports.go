@@ -1,12 +1,10 @@
 package socket
 
 import (
-	"cmp"
-	"fmt"
 	"net/netip"
-	"os"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 )
 
@@ -26,16 +24,16 @@ type portRules struct {
 }
 
 // readPortRules falls back on the kernel's defaults, which serve to tell clients from servers.
-func readPortRules(procPath string) portRules {
-	scan := func(name string, values ...any) error {
-		text, err := os.ReadFile(procPath + "/sys/net/ipv4/" + name)
-		if err == nil {
-			_, err = fmt.Sscan(string(text), values...)
-		}
-		return err
+func readPortRules(sysctls *proc.Files) portRules {
+	ports, err := sysctls.Numbers("sys/net/ipv4/ip_local_port_range", 2)
+	if err != nil {
+		return portRules{low: 32768, high: 60999, err: err}
 	}
-	rules := portRules{low: 32768, high: 60999}
-	rules.err = cmp.Or(scan("ip_local_port_range", &rules.low, &rules.high), scan("tcp_tw_reuse", &rules.reuse))
+	rules := portRules{low: uint16(ports[0]), high: uint16(ports[1])}
+	reuse, err := sysctls.Numbers("sys/net/ipv4/tcp_tw_reuse", 1)
+	if rules.err = err; err == nil {
+		rules.reuse = int(reuse[0])
+	}
 	return rules
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
 )
@@ -21,7 +22,7 @@ const largeCensus = 20000
 
 // Config is what a Reader needs to know of the host.
 type Config struct {
-	ProcPath string
+	Proc *proc.FS
 	// Databases is the addresses of the watched databases.
 	Databases []string
 	Services  func(context.Context) (*service.Snapshot, error)
@@ -34,6 +35,7 @@ type Config struct {
 type Reader struct {
 	Config
 	kernel    sockdiag.Conn
+	sysctls   *proc.Files
 	databases []database
 	addresses map[string]*address
 	owners    owners
@@ -98,6 +100,7 @@ type round struct {
 func NewReader(config Config) *Reader {
 	return &Reader{
 		Config:    config,
+		sysctls:   config.Proc.Files(64),
 		databases: parseDatabases(config.Databases),
 		addresses: map[string]*address{},
 		owners:    owners{byProcess: map[service.ID]*holder{}},
@@ -139,7 +142,7 @@ func (r *Reader) newRound(snapshot *service.Snapshot) *round {
 			index:      index{entries: withRoom[entry](nil, expected)},
 			endpoints:  []endpoint{unknownEndpoint: {}},
 		},
-		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.ProcPath),
+		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.sysctls),
 		byPort: map[uint16][]*address{}, byName: map[unixName]*address{}, destinations: map[netip.AddrPort]*destination{},
 	}
 }
@@ -149,7 +152,7 @@ func (r *Reader) expectedSockets() int {
 	if r.rounds > 1 {
 		return len(r.lastIndex.entries)
 	}
-	if host, err := procfs.NewFS(r.ProcPath); err == nil {
+	if host, err := procfs.NewFS(r.Proc.Root()); err == nil {
 		if stat, err := host.NetSockstat(); err == nil && stat.Used != nil {
 			return *stat.Used
 		}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
@@ -31,7 +32,7 @@ func newBench(t testing.TB) *bench {
 		Services:  []service.Service{{Name: "app", Members: []service.Process{{PID: os.Getpid()}}}},
 		Listeners: map[uint32]service.Owner{},
 	}}
-	b.Reader = NewReader(Config{ProcPath: "/proc", Services: func(context.Context) (*service.Snapshot, error) { return &b.snapshot, nil }})
+	b.Reader = NewReader(Config{Proc: proc.NewFS("/proc"), Services: func(context.Context) (*service.Snapshot, error) { return &b.snapshot, nil }})
 	t.Cleanup(func() {
 		b.kernel.Close()
 		for fd := range b.open {
@@ -337,7 +338,7 @@ func TestTimeWaitOccupiesAPortOnlyIfItCannotBeReused(t *testing.T) {
 }
 
 func TestDatabaseAddressesAreRecognisedHoweverSpelt(t *testing.T) {
-	r := NewReader(Config{Databases: []string{"unix:/var/run/postgresql/.s.PGSQL.5432", "localhost:6432", "10.0.0.7:27017", "db.example:5433"}})
+	r := NewReader(Config{Proc: proc.NewFS("/proc"), Databases: []string{"unix:/var/run/postgresql/.s.PGSQL.5432", "localhost:6432", "10.0.0.7:27017", "db.example:5433"}})
 	for peer, want := range map[string]bool{
 		"127.0.0.1:5432": true, "[::1]:6432": true, "10.0.0.7:27017": true, "10.0.0.9:5433": true, "10.0.0.8:27017": false, "10.0.0.8:5432": false,
 	} {

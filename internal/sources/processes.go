@@ -34,6 +34,6 @@ func (processes) open(env *environment) ([]collector.Entry, error) {
 		{Name: "threads", Collector: collector.NewThreads(readings, env.host.Sockets, wait.NewTracker(env.procFS))},
 		{Name: "cgroup", Collector: collector.NewCgroup(env.host.Services, cgroup.NewReader(env.procFS, env.sysPath))},
 		{Name: "systemd", Collector: collector.NewSystemd(env.host.Services)},
-		{Name: "host", Collector: collector.NewHost(env.procPath)},
+		{Name: "host", Collector: collector.NewHost(env.procFS)},
 	}, nil
 }

@@ -33,7 +33,7 @@ func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	}
 	env.discoverer = service.NewDiscoverer(service.Config{ProcPath: env.procPath, SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
 	env.host.Services = fresh.NewSource(env.timeout, env.discoverer.Scan)
-	census := socket.Config{ProcPath: env.procPath, Databases: env.databases, Services: env.host.Services.Get}
+	census := socket.Config{Proc: env.procFS, Databases: env.databases, Services: env.host.Services.Get}
 	if selection.Automatic() {
 		census.Adopt = func(ctx context.Context, clients []service.Process) (*service.Snapshot, error) {
 			env.discoverer.Adopt(clients)
@@ -43,6 +43,6 @@ func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	env.host.Sockets = fresh.NewSource(env.timeout, socket.NewReader(census).Read)
 	return []collector.Entry{
 		{Name: "services", Named: !selection.Automatic(), Collector: collector.NewServices(env.host)},
-		{Name: "sockets", Collector: collector.NewSockets(env.host, env.procPath)},
+		{Name: "sockets", Collector: collector.NewSockets(env.host, env.procFS)},
 	}, nil
 }

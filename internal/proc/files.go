@@ -1,0 +1,48 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+)
+
+// Files reads the files of the host and of the network namespace by their
+// names in procfs, and keeps them open. It is not safe for concurrent use.
+type Files struct {
+	fs     *FS
+	byName map[string]*File
+	buf    []byte
+}
+
+// Files returns a reader of files that are smaller than size.
+func (p *FS) Files(size int) *Files {
+	return &Files{fs: p, byName: map[string]*File{}, buf: make([]byte, size)}
+}
+
+// Read returns a file's present content, which is valid until the next call.
+func (f *Files) Read(name string) ([]byte, error) {
+	file := f.byName[name]
+	if file == nil {
+		file = new(f.fs.File(f.fs.root + "/" + name))
+		f.byName[name] = file
+	}
+	return file.Read(f.buf)
+}
+
+// Numbers reads a file that holds just count numbers, as a sysctl does.
+func (f *Files) Numbers(name string, count int) ([]float64, error) {
+	text, err := f.Read(name)
+	if err != nil {
+		return nil, err
+	}
+	numbers := make([]float64, 0, count)
+	for field := range bytes.FieldsSeq(text) {
+		if n, err := strconv.ParseFloat(string(field), 64); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	if len(numbers) != count {
+		return nil, fmt.Errorf("%s holds %d numbers, not %d", f.byName[name].path, len(numbers), count)
+	}
+	return numbers, nil
+}
