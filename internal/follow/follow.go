@@ -121,7 +121,9 @@ func (f *Follower) read(c *cursor, deadline time.Time) error {
 		err := c.step(c.file, f)
 		if errors.Is(err, errRewritten) {
 			if c == f.current {
-				f.finishFromCopy(c)
+				if err := f.finishFromCopy(c); err != nil {
+					return err
+				}
 			}
 			c.rewind()
 			continue

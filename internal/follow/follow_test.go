@@ -237,6 +237,43 @@ func TestCopyTruncate(t *testing.T) {
 	}
 }
 
+func TestCopyTruncateIntoAnOlddir(t *testing.T) {
+	r := newRig(t).fromEnd()
+	old := filepath.Join(filepath.Dir(r.log), "old")
+	r.must(os.Mkdir(old, 0o755))
+	r.write(10)
+	r.verify()
+	r.write(5)
+	r.copyTo(".1")
+	r.must(os.Rename(r.log+".1", filepath.Join(old, "access.log.1")))
+	r.truncate()
+	r.write(50)
+	r.verify()
+	r.skew = 2 * closeAfter
+	r.verify()
+	r.verify()
+}
+
+func TestCopyTruncateWhileWeHaveNoDescriptors(t *testing.T) {
+	r := newRig(t).fromEnd()
+	r.write(10)
+	r.verify()
+	r.write(5)
+	r.copyTo(".1")
+	r.truncate()
+	r.write(50)
+
+	var limit unix.Rlimit
+	r.must(unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
+	r.must(unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Max: limit.Max}))
+	r.poll()
+	r.must(unix.Setrlimit(unix.RLIMIT_NOFILE, &limit))
+	if !errors.Is(r.Err(), unix.EMFILE) {
+		t.Errorf("the error is %v", r.Err())
+	}
+	r.verify()
+}
+
 func TestCopyIsFoundUnderAPathLikeAPattern(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), `[::1] *?\`)
 	if err := os.Mkdir(dir, 0o755); err != nil {

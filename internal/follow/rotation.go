@@ -1,9 +1,8 @@
 package follow
 
 import (
-	"bytes"
-	"compress/gzip"
-	"io"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -23,12 +22,6 @@ const (
 
 	// clockSlack covers file times, which lag the clock by up to a kernel tick.
 	clockSlack = 20 * time.Millisecond
-
-	// maxUnzipped bounds the search in a compressed copy. A bigger log takes so
-	// long to compress that its plain copy is still there to be found.
-	maxUnzipped = 128 << 20
-	// maxUnread bounds what is taken from a compressed copy, which is held in memory.
-	maxUnread = 16 << 20
 )
 
 func (f *Follower) retire(c *cursor) {
@@ -51,19 +44,29 @@ func (s *sibling) modified() time.Time { return time.Unix(s.stat.Mtim.Unix()) }
 
 // siblings lists the newest first. What cannot be listed is merely not recovered.
 func (f *Follower) siblings() []sibling {
+	found, _ := f.siblingsIn("")
+	return found
+}
+
+// siblingsIn looks in the folders below the log's that a pattern matches. It fails only for a fault of our own.
+func (f *Follower) siblingsIn(folders string) ([]sibling, error) {
 	if f.tree == nil {
-		return nil
+		return nil, nil
 	}
-	literal := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `[\\]`).Replace(f.path)
-	paths, _ := f.tree.Glob(literal + `[._\-]*`)
+	dir, name := filepath.Split(strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `[\\]`).Replace(f.path))
+	paths, err := f.tree.Glob(dir + folders + name + `[._\-]*`)
 	var found []sibling
 	for _, path := range paths {
-		if stat, err := f.tree.Stat(path); err == nil {
+		stat, statErr := f.tree.Stat(path)
+		if err = errors.Join(err, statErr); statErr == nil {
 			found = append(found, sibling{path, stat})
 		}
 	}
+	if procdir.OwnFault(err) {
+		return nil, err
+	}
 	slices.SortFunc(found, func(a, b sibling) int { return b.modified().Compare(a.modified()) })
-	return found
+	return found, nil
 }
 
 // tendRotated closes the rotated files that have gone quiet, and reopens those
@@ -161,54 +164,4 @@ func (f *Follower) isCopy(c *cursor, size int64) bool {
 	return size == 0 || slices.ContainsFunc(append(slices.Clip(f.rotated), f.current), func(held *cursor) bool {
 		return held != nil && held.file != nil && end.continuesIn(held.file)
 	})
-}
-
-// finishFromCopy reads, from the copy that copytruncate made, the lines that
-// were written between the last poll and the truncation.
-func (f *Follower) finishFromCopy(truncated *cursor) {
-	// A compressed copy may keep its time only to the second.
-	since := f.polled.Truncate(time.Second).Add(-clockSlack)
-	finished := false
-	for _, s := range f.siblings() {
-		if s.modified().Before(since) || f.Reads(IDOf(&s.stat)) {
-			continue
-		}
-		c, err := f.open(s.path)
-		if err != nil {
-			continue
-		}
-		f.noteBirth(c)
-		c.offset, c.tail, c.skipping = truncated.offset, slices.Clone(truncated.tail), truncated.skipping
-		switch {
-		case finished:
-		case s.compressed():
-			finished = f.finishCompressed(c)
-		case c.continuesIn(c.file):
-			finished = true
-			f.retire(c)
-			continue
-		}
-		c.close()
-	}
-}
-
-func (f *Follower) finishCompressed(c *cursor) bool {
-	content, err := gzip.NewReader(c.file)
-	if err != nil || c.offset > maxUnzipped {
-		return false
-	}
-	if _, err := io.CopyN(io.Discard, content, c.offset-int64(len(c.tail))); err != nil {
-		return false
-	}
-	rest, err := io.ReadAll(io.LimitReader(content, maxUnread))
-	if err != nil { // it is still being written, so the plain copy is there too
-		return false
-	}
-	c.offset, c.size = int64(len(c.tail)), int64(len(rest))
-	for c.behind = true; c.behind; {
-		if c.step(bytes.NewReader(rest), f) != nil {
-			return false
-		}
-	}
-	return true
 }
