@@ -7,9 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/nginxconf"
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
@@ -37,28 +35,6 @@ type master struct {
 	listsChildren bool
 	// gone is never unset, since the PID may by then be another's.
 	gone bool
-}
-
-// candidates lists the processes that are called nginx, and not by their parent's name.
-// That leaves out workers, and a new binary's master while the old one, with the same logs, lives.
-func candidates(snapshot *service.Snapshot) []service.Process {
-	var found []service.Process
-	names := map[int]string{}
-	for _, p := range snapshot.Processes {
-		if strings.HasPrefix(p.Comm, "nginx") || p.Comm == "openresty" {
-			found, names[p.PID] = append(found, p), p.Comm
-		}
-	}
-	return slices.DeleteFunc(found, func(p service.Process) bool { return names[p.ParentPID] == p.Comm })
-}
-
-func serviceOf(snapshot *service.Snapshot, pid int) string {
-	for _, s := range snapshot.Services {
-		if slices.ContainsFunc(s.Members, func(p service.Process) bool { return p.PID == pid }) {
-			return s.Name
-		}
-	}
-	return ""
 }
 
 // examine returns nil for a process that is no master, or is gone.

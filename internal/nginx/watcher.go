@@ -30,8 +30,10 @@ type Watcher struct {
 	// discover is unset when flags name the configs.
 	discover bool
 
-	mu      sync.Mutex
-	titles  *service.Titles
+	mu     sync.Mutex
+	titles *service.Titles
+	// titled tells, of the processes that renamedMasters has looked at, which are masters.
+	titled  map[service.Process]bool
 	masters []*master
 	servers []*server
 	logs    logSet
@@ -159,29 +161,6 @@ func (w *Watcher) update(snapshot *service.Snapshot) {
 	if w.logs.since.IsZero() {
 		w.logs.since = began
 	}
-}
-
-// findMasters reports whether any came or went.
-func (w *Watcher) findMasters(snapshot *service.Snapshot) bool {
-	var masters []*master
-	for _, p := range candidates(snapshot) {
-		var m *master
-		if i := slices.IndexFunc(w.masters, func(known *master) bool { return known.PID == p.PID && known.StartTicks == p.StartTicks }); i >= 0 && !w.masters[i].halfExamined() {
-			m = w.masters[i]
-		} else if m = examine(w.procPath, p, w.titles.Of(p)); m == nil {
-			continue
-		}
-		// A master that is shutting down has left its service, and keeps the name.
-		if name := serviceOf(snapshot, p.PID); name != "" {
-			m.service = name
-		} else if m.service == "" {
-			m.service = unwatched
-		}
-		masters = append(masters, m)
-	}
-	changed := !slices.Equal(masters, w.masters)
-	w.masters = masters
-	return changed
 }
 
 func (w *Watcher) assignMasters() {

@@ -366,6 +366,20 @@ func TestNginxHoweverItIsStarted(t *testing.T) {
 	}
 }
 
+func TestNginxUnderAnotherName(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		dir := testbed.TempDir(t)
+		testbed.WriteFile(t, dir, "site.conf", nginxSite("access_log a.log;"))
+		testbed.Start(t, "env", "-C", dir, "sh", "-c", `cp "$(command -v nginx)" gateway && exec ./gateway -p . -c site.conf -g 'pid pid; daemon off;'`)
+		testbed.AwaitListener(t, "127.0.0.1:8080")
+		e := testbed.StartExporter(t)
+		nginxGet(t, 3, "/")
+		nginxAwait(t, e, func(s testbed.Scrape) []error {
+			return []error{s.Equals(3, nginxRequests, "service=gateway", "log="+dir+"/a.log")}
+		})
+	})
+}
+
 func TestNginxWithACutTitleIsNotGivenTheStockConfig(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		dir := testbed.TempDir(t)
