@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"strconv"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -66,10 +67,12 @@ func (d Dir) Each(visit func(number int, inode uint64) bool) error {
 // Socket returns the inode of the socket that a descriptor holds, or 0 if it
 // holds something else. A descriptor that is not open gives fs.ErrNotExist.
 func (d Dir) Socket(descriptor int) (uint32, error) {
-	var buf [24]byte
-	n, err := unix.Readlinkat(d.fd, strconv.Itoa(descriptor), buf[:])
-	if err != nil {
-		return 0, err
+	// unix.Readlinkat would allocate twice for each of 100,000 descriptors.
+	var name, buf [24]byte
+	_ = strconv.AppendInt(name[:0], int64(descriptor), 10) // zeros follow it
+	n, _, errno := unix.Syscall6(unix.SYS_READLINKAT, uintptr(d.fd), uintptr(unsafe.Pointer(&name)), uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0, 0)
+	if errno != 0 {
+		return 0, errno
 	}
 	rest, isSocket := bytes.CutPrefix(buf[:n], []byte("socket:["))
 	if !isSocket {

@@ -140,7 +140,7 @@ func (c *Census) Endpoint(inode uint64) Endpoint {
 	if !ok {
 		return Endpoint{}
 	}
-	e := &c.endpoints[c.index.entries[number].endpoint]
+	e := &c.endpoints[c.index.entries.at(number).endpoint]
 	return Endpoint{Role: e.role, Address: e.address()}
 }
 

@@ -23,13 +23,13 @@ func (h *hunt) searchDatabaseClients(ctx context.Context) error {
 	users, lasting := map[uint32]bool{}, false
 	var wanted []int
 	for number, uid := range h.databaseUsers {
-		if searches := h.before(h.index.entries[number].inode).searches(); h.sockets[number].owner == 0 && searches < 2 {
+		if searches := h.before(h.index.entries.at(number).inode).searches(); h.sockets.at(number).owner == 0 && searches < 2 {
 			users[uid], wanted, lasting = true, append(wanted, number), lasting || searches == 1
 		}
 	}
 	watched := len(h.holders)
 	for _, p := range slices.Backward(h.snapshot.Processes) {
-		for len(wanted) > 0 && h.sockets[wanted[0]].owner != 0 {
+		for len(wanted) > 0 && h.sockets.at(wanted[0]).owner != 0 {
 			wanted = wanted[1:]
 		}
 		if len(wanted) == 0 || ctx.Err() != nil || !lasting && len(h.holders) >= watched+newestClients {
@@ -48,7 +48,7 @@ func (h *hunt) searchDatabaseClients(ctx context.Context) error {
 func (h *hunt) adoptClients(ctx context.Context, watched int) error {
 	clients := map[service.Process]bool{}
 	for number := range h.databaseUsers {
-		if owner := int(h.sockets[number].owner); owner > watched {
+		if owner := int(h.sockets.at(number).owner); owner > watched {
 			clients[h.holders[owner-1].process] = true
 		}
 	}

@@ -37,10 +37,10 @@ type hunt struct {
 
 func (c *round) findOwners(ctx context.Context) error {
 	h := &hunt{round: c}
-	for number, e := range c.index.entries {
+	for number, e := range c.index.entries.all() {
 		if c.endpoints[e.endpoint].reported {
 			h.unowned++
-			if c.sockets[number].sought = c.before(e.inode).searches() > 0; !c.sockets[number].sought {
+			if c.sockets.at(number).sought = c.before(e.inode).searches() > 0; !c.sockets.at(number).sought {
 				h.fresh++
 			}
 		}
@@ -51,9 +51,9 @@ func (c *round) findOwners(ctx context.Context) error {
 	if err := h.searchDatabaseClients(ctx); err != nil {
 		return err
 	}
-	for number := range c.sockets {
-		if c.sockets[number].owner == 0 && c.endpointOf(number).reported {
-			c.carried[number] = c.before(c.index.entries[number].inode).searchedAgain()
+	for number, s := range c.sockets.all() {
+		if s.owner == 0 && c.endpointOf(number).reported {
+			*c.carried.at(number) = c.before(c.index.entries.at(number).inode).searchedAgain()
 		}
 	}
 	maps.DeleteFunc(c.owners.byProcess, func(_ service.ID, held *holder) bool { return c.rounds-held.round > holderMemory })
@@ -110,10 +110,10 @@ func (h *hunt) claim(held *holder) {
 			continue
 		}
 		slot.state = counted
-		if h.endpointOf(number).reported && h.sockets[number].owner == 0 {
-			h.sockets[number].owner = held.number
+		if h.endpointOf(number).reported && h.sockets.at(number).owner == 0 {
+			h.sockets.at(number).owner = held.number
 			h.unowned--
-			if !h.sockets[number].sought {
+			if !h.sockets.at(number).sought {
 				h.fresh--
 			}
 		}

@@ -9,8 +9,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/pinchpoint/pinchpoint/internal/proc"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 	"github.com/pinchpoint/pinchpoint/internal/sockdiag"
@@ -41,9 +39,10 @@ type Reader struct {
 	owners    owners
 	rounds    uint64
 
-	// sockets is a buffer. So is spare, which takes turns with previous. That goes with lastIndex.
-	sockets         []socket
-	previous, spare []carried
+	// sockets and busy are buffers. So is spare, which takes turns with previous. That goes with lastIndex.
+	sockets         paged[socket]
+	busy            paged[activity]
+	previous, spare paged[carried]
 	lastIndex       index
 	// lastHadInfo is set when previous holds segment counts to measure from.
 	lastHadInfo bool
@@ -84,9 +83,8 @@ type round struct {
 	snapshot *service.Snapshot
 	now      time.Time
 	withInfo bool
-	carried  []carried
+	carried  paged[carried]
 	holders  []*holder
-	busy     []activity
 	// databaseUsers is who made each connection to a watched database, by its number.
 	databaseUsers map[int]uint32
 
@@ -123,7 +121,7 @@ func (r *Reader) Read(ctx context.Context) (*Census, error) {
 	c.tally()
 	r.previous, r.spare = c.carried, r.previous
 	r.lastIndex, r.lastHadInfo = c.index, c.withInfo
-	if len(c.sockets) >= largeCensus {
+	if c.sockets.length >= largeCensus {
 		debug.FreeOSMemory()
 		// With no processor to spare, Go's monitor takes ours away during each of a dump's reads.
 		runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
@@ -133,39 +131,13 @@ func (r *Reader) Read(ctx context.Context) (*Census, error) {
 
 func (r *Reader) newRound(snapshot *service.Snapshot) *round {
 	r.rounds++
-	expected := r.expectedSockets()
-	r.sockets, r.spare = withRoom(r.sockets, expected), withRoom(r.spare, expected)
+	r.sockets, r.busy, r.spare = r.sockets.emptied(), r.busy.emptied(), r.spare.emptied()
 	return &round{
-		Reader: r,
-		Census: &Census{
-			Restricted: snapshot.Restricted,
-			index:      index{entries: withRoom[entry](nil, expected)},
-			endpoints:  []endpoint{unknownEndpoint: {}},
-		},
+		Reader:   r,
+		Census:   &Census{Restricted: snapshot.Restricted, endpoints: []endpoint{unknownEndpoint: {}}},
 		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.sysctls),
 		byPort: map[uint16][]*address{}, byName: map[unixName]*address{}, destinations: map[netip.AddrPort]*destination{},
 	}
-}
-
-// expectedSockets spares the buffers from growing step by step, which would double our peak memory.
-func (r *Reader) expectedSockets() int {
-	if r.rounds > 1 {
-		return len(r.lastIndex.entries)
-	}
-	if host, err := procfs.NewFS(r.Proc.Root()); err == nil {
-		if stat, err := host.NetSockstat(); err == nil && stat.Used != nil {
-			return *stat.Used
-		}
-	}
-	return 0
-}
-
-// withRoom empties a buffer, or replaces one that is too small or far too large.
-func withRoom[T any](buffer []T, count int) []T {
-	if room := count + count/32 + 64; cap(buffer) < count || cap(buffer) > 4*room {
-		return make([]T, 0, room)
-	}
-	return buffer[:0]
 }
 
 func (c *round) listSockets() error {
@@ -197,34 +169,34 @@ func (c *round) addEndpoint(e endpoint) uint32 {
 }
 
 func (c *round) add(inode, endpoint uint32, s socket, carry carried) {
-	c.index.entries = append(c.index.entries, entry{inode: inode, endpoint: endpoint})
-	c.sockets = append(c.sockets, s)
-	c.carried = append(c.carried, carry)
+	c.index.entries.add(entry{inode: inode, endpoint: endpoint})
+	c.sockets.add(s)
+	c.carried.add(carry)
 }
 
 // addActivity describes the socket that was added last.
 func (c *round) addActivity(a activity) {
 	if a.unread || a.unaccepted || a.active {
-		a.number = uint32(len(c.sockets) - 1)
-		c.busy = append(c.busy, a)
+		a.number = uint32(c.sockets.length - 1)
+		c.busy.add(a)
 	}
 }
 
 func (c *round) addOutbound(inode, endpoint, uid uint32, s socket) {
 	if c.endpoints[endpoint].database {
-		c.databaseUsers[len(c.sockets)] = uid
+		c.databaseUsers[c.sockets.length] = uid
 	}
 	c.add(inode, endpoint, s, carried{})
 }
 
 func (c *round) endpointOf(number int) *endpoint {
-	return &c.endpoints[c.index.entries[number].endpoint]
+	return &c.endpoints[c.index.entries.at(number).endpoint]
 }
 
 // before returns what the last census carried over for a socket, which is nothing if it is new.
 func (c *round) before(inode uint32) carried {
 	if number, ok := c.lastIndex.find(inode); ok {
-		return c.previous[number]
+		return *c.previous.at(number)
 	}
 	return carried{}
 }

@@ -43,8 +43,8 @@ func (c *round) tallyOutbound(closeWait map[string]int) (ours map[uint32]bool, s
 	type count struct{ peer, connections int }
 	ours = map[uint32]bool{}
 	shares, peers := map[share]*count{}, map[peerKey]int{}
-	for number, entry := range c.index.entries {
-		s, e := &c.sockets[number], &c.endpoints[entry.endpoint]
+	for number, entry := range c.index.entries.all() {
+		s, e := c.sockets.at(number), &c.endpoints[entry.endpoint]
 		if s.owner == selfNumber {
 			ours[s.pair] = true
 		}
@@ -83,9 +83,9 @@ func (c *round) tallyOutbound(closeWait map[string]int) (ours map[uint32]bool, s
 }
 
 func (c *round) tallyActivity(ours map[uint32]bool) {
-	for _, a := range c.busy {
+	for _, a := range c.busy.all() {
 		e := c.endpointOf(int(a.number))
-		if e.listener == 0 || ours[c.sockets[a.number].pair] {
+		if e.listener == 0 || ours[c.sockets.at(int(a.number)).pair] {
 			continue
 		}
 		l := &c.Listeners[e.listener-1]
@@ -106,8 +106,8 @@ func (c *round) tallyActivity(ours map[uint32]bool) {
 }
 
 func (c *round) tallyInbound(ours map[uint32]bool, closeWait map[string]int) {
-	for number, entry := range c.index.entries {
-		s, e := &c.sockets[number], &c.endpoints[entry.endpoint]
+	for number, entry := range c.index.entries.all() {
+		s, e := c.sockets.at(number), &c.endpoints[entry.endpoint]
 		if e.listener == 0 || ours[s.pair] {
 			continue
 		}
@@ -119,7 +119,7 @@ func (c *round) tallyInbound(ours map[uint32]bool, closeWait map[string]int) {
 		if s.state == sockdiag.CloseWait && (l.Service != "" || l.OwnerUnknown) {
 			closeWait[l.Service]++
 		}
-		if current := c.carried[number]; current.sent != 0 && c.lastHadInfo {
+		if current := *c.carried.at(number); current.sent != 0 && c.lastHadInfo {
 			before := c.before(entry.inode)
 			l.Sent += uint64(current.sent - before.sent)
 			l.Retransmitted += uint64(current.retransmitted - before.retransmitted)
