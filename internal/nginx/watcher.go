@@ -29,6 +29,8 @@ type Watcher struct {
 	given    []givenLog
 	// discover is unset when flags name the configs.
 	discover bool
+	// planned tells Run that there may be something to follow.
+	planned chan struct{}
 
 	mu     sync.Mutex
 	titles *service.Titles
@@ -43,7 +45,7 @@ type Watcher struct {
 }
 
 func newWatcher(procPath string, routes *accesslog.Routes) *Watcher {
-	w := &Watcher{procPath: procPath, titles: service.NewTitles(procPath)}
+	w := &Watcher{procPath: procPath, planned: make(chan struct{}, 1), titles: service.NewTitles(procPath)}
 	w.logs = logSet{shared: accesslog.NewShared(routes), buffer: follow.NewBuffer(), onMismatch: w.recheck, replan: w.replan}
 	return w
 }
@@ -61,15 +63,27 @@ func (w *Watcher) Run(ctx context.Context) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for tick := 1; ; tick++ {
+		ticks := ticker.C
+		if w.isIdle() {
+			ticks = nil // a ticker that nobody waits for wakes nothing
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-w.planned:
+			continue
+		case <-ticks:
 		}
 		for thorough := tick%thoroughEvery == 0; !w.takeTurn(thorough) && ctx.Err() == nil; {
 			thorough = false
 		}
 	}
+}
+
+func (w *Watcher) isIdle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.servers) == 0 && len(w.logs.all) == 0
 }
 
 func (w *Watcher) takeTurn(thorough bool) (caughtUp bool) {
@@ -130,7 +144,13 @@ func (w *Watcher) loadWhere(changed func(*server) bool) (loaded bool) {
 	return loaded
 }
 
-func (w *Watcher) replan() { w.plan = makePlan(&w.logs, w.servers, w.given) }
+func (w *Watcher) replan() {
+	w.plan = makePlan(&w.logs, w.servers, w.given)
+	select {
+	case w.planned <- struct{}{}:
+	default:
+	}
+}
 
 // update brings the servers in line with the running masters.
 func (w *Watcher) update(snapshot *service.Snapshot) {
