@@ -5,15 +5,12 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/pinchpoint/pinchpoint/internal/proc"
 )
 
 // Host reports the few host-wide figures that findings need.
 type Host struct {
 	declared
-	procPath string
 	files    *proc.Files
 	readFile func(name string) ([]byte, error)
 
@@ -23,8 +20,8 @@ type Host struct {
 
 // NewHost returns the host collector.
 func NewHost(procFS *proc.FS) *Host {
-	files := procFS.Files(512)
-	c := &Host{procPath: procFS.Root(), files: files, readFile: files.Read}
+	files := procFS.Files()
+	c := &Host{files: files, readFile: files.Read}
 	c.cpus = c.gauge("host_cpus", "Online CPUs.")
 	c.busy = c.counter("host_cpu_busy_seconds_total", "Time that CPUs were neither idle nor waiting for I/O. Time stolen by a hypervisor counts as busy.")
 	c.pressure = c.counter("host_pressure_seconds_total", "Time that some, or all (full), of the host's tasks waited for cpu, memory or io.", "resource", "kind")
@@ -45,17 +42,16 @@ func (c *Host) Collect(_ context.Context, sink *Sink) error {
 }
 
 func (c *Host) addCPUs(sink *Sink) error {
-	procFS, err := procfs.NewFS(c.procPath)
+	text, err := c.files.Read("stat")
 	if err != nil {
 		return err
 	}
-	stat, err := procFS.Stat()
+	cpus, err := proc.ParseCPUs(text)
 	if err != nil {
 		return err
 	}
-	t := stat.CPUTotal // User and Nice include guests' time
-	sink.Add(c.cpus, float64(len(stat.CPU)))
-	sink.Add(c.busy, t.User+t.Nice+t.System+t.IRQ+t.SoftIRQ+t.Steal)
+	sink.Add(c.cpus, float64(cpus.Online))
+	sink.Add(c.busy, tickSeconds(cpus.BusyTicks))
 	return nil
 }
 

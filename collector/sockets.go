@@ -44,7 +44,7 @@ type listenerCounters struct{ drops, sent, retransmitted uint64 }
 // NewSockets returns the "sockets" collector.
 func NewSockets(host Shared, procFS *proc.FS) *Sockets {
 	c := &Sockets{
-		host: host, files: procFS.Files(32 << 10), overflowTotal: map[string]listenerCounters{},
+		host: host, files: procFS.Files(), overflowTotal: map[string]listenerCounters{},
 		listeners: newAddressLabels(maxListeners), peers: newAddressLabels(maxPeers),
 	}
 	c.sockets = c.gauge("tcp_sockets", "TCP sockets in the network namespace, IPv4 and IPv6.", "state")

@@ -9,6 +9,9 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
 )
 
+// fewDescriptors are always listed: a prefork worker has as many with a connection as in accept.
+const fewDescriptors = 32
+
 var errNoFileLimit = errors.New("no limit on open files in the limits file")
 
 // Descriptors reads one process's descriptor count and limit.
@@ -16,6 +19,9 @@ type Descriptors struct {
 	pid            int
 	dir, limits    File
 	prlimitRefused bool
+	// agreed is the last size, while every listing has come to the size.
+	agreed    int
+	disagreed bool
 }
 
 // Descriptors returns the reader for a process.
@@ -25,10 +31,11 @@ func (p *FS) Descriptors(pid int) Descriptors {
 
 // Count returns the number of open descriptors. From Linux 6.2 the kernel gives it to
 // anyone in constant time, but adds one for each thread that waits in accept. So
-// descriptors are listed, where that is permitted, if there are no more than listUpTo.
+// descriptors are listed, where that is permitted, if there are no more than listUpTo,
+// unless there are as many as before and the process has never been seen to wait so.
 func (d *Descriptors) Count(listUpTo int) (int, error) {
 	size, err := d.size()
-	if err != nil || size > listUpTo {
+	if err != nil || size > listUpTo || size > fewDescriptors && size == d.agreed && !d.disagreed {
 		return size, err
 	}
 	listed := 0
@@ -38,6 +45,7 @@ func (d *Descriptors) Count(listUpTo int) (int, error) {
 		}
 		return size, nil
 	}
+	d.agreed, d.disagreed = size, d.disagreed || listed != size
 	return listed, nil
 }
 

@@ -2,8 +2,11 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 // Files reads the files of the host and of the network namespace by their
@@ -14,9 +17,12 @@ type Files struct {
 	buf    []byte
 }
 
-// Files returns a reader of files that are smaller than size.
-func (p *FS) Files(size int) *Files {
-	return &Files{fs: p, byName: map[string]*File{}, buf: make([]byte, size)}
+// maxFileBytes is several times the stat file of a host with a thousand CPUs.
+const maxFileBytes = 4 << 20
+
+// Files returns a reader that has opened nothing yet.
+func (p *FS) Files() *Files {
+	return &Files{fs: p, byName: map[string]*File{}, buf: make([]byte, 512)}
 }
 
 // Read returns a file's present content, which is valid until the next call.
@@ -26,7 +32,13 @@ func (f *Files) Read(name string) ([]byte, error) {
 		file = new(f.fs.File(f.fs.root + "/" + name))
 		f.byName[name] = file
 	}
-	return file.Read(f.buf)
+	for {
+		text, err := file.Read(f.buf)
+		if !errors.Is(err, unix.EFBIG) || len(f.buf) >= maxFileBytes {
+			return text, err
+		}
+		f.buf = make([]byte, 2*len(f.buf))
+	}
 }
 
 // Numbers reads a file that holds just count numbers, as a sysctl does.

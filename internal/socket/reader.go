@@ -98,7 +98,7 @@ type round struct {
 func NewReader(config Config) *Reader {
 	return &Reader{
 		Config:    config,
-		sysctls:   config.Proc.Files(64),
+		sysctls:   config.Proc.Files(),
 		databases: parseDatabases(config.Databases),
 		addresses: map[string]*address{},
 		owners:    owners{byProcess: map[service.ID]*holder{}},
