@@ -7,17 +7,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 )
 
 // bufferBytes is the most that the kernel puts in one datagram of a dump.
 const bufferBytes = 32 << 10
-
-// yieldEvery datagrams take a few milliseconds. Each time that Go's monitor has to preempt
-// a goroutine in a system call it polls fast for a while, which adds a tenth to a long dump.
-const yieldEvery = 32
 
 var errMalformed = errors.New("malformed message from the kernel")
 
@@ -60,10 +55,7 @@ func (c *Conn) exchange(request []byte, decode func(body []byte) error) error {
 	if _, err := unix.Write(c.fd, request); err != nil {
 		return err
 	}
-	for datagrams := 1; ; datagrams++ {
-		if datagrams%yieldEvery == 0 {
-			runtime.Gosched()
-		}
+	for {
 		n, err := unix.Read(c.fd, c.buf)
 		if err != nil {
 			return err

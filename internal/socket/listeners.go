@@ -92,7 +92,7 @@ func (c *round) arrangeListeners() (watchesTCP bool) {
 		a.inbound, a.outbound = c.addEndpoint(endpoint{role: Inbound, text: text}), unknownEndpoint
 		isTCP := a.local.IsValid()
 		if isTCP {
-			c.byPort[a.local.Port()] = append(c.byPort[a.local.Port()], a)
+			c.byPort[uint32(a.local.Port())] = append(c.byPort[uint32(a.local.Port())], a)
 		} else if c.listens(a) || c.byName[a.name] == nil {
 			c.byName[a.name] = a
 		}
@@ -124,7 +124,7 @@ func (c *round) arrangeListeners() (watchesTCP bool) {
 func (c *round) listenerAt(local netip.AddrPort, ipv6 bool) *address {
 	var best *address
 	bestRank := -1
-	for _, a := range c.byPort[local.Port()] {
+	for _, a := range c.byPort[uint32(local.Port())] {
 		rank := 0
 		if a.local.Addr() == local.Addr() {
 			rank += 2

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -89,7 +88,7 @@ type round struct {
 	databaseUsers map[int]uint32
 
 	ports        portRules
-	byPort       map[uint16][]*address
+	byPort       map[uint32][]*address // Go has no fast maps for 16-bit keys
 	byName       map[unixName]*address
 	destinations map[netip.AddrPort]*destination
 }
@@ -123,8 +122,6 @@ func (r *Reader) Read(ctx context.Context) (*Census, error) {
 	r.lastIndex, r.lastHadInfo = c.index, c.withInfo
 	if c.sockets.length >= largeCensus {
 		debug.FreeOSMemory()
-		// With no processor to spare, Go's monitor takes ours away during each of a dump's reads.
-		runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
 	}
 	return c.Census, nil
 }
@@ -136,7 +133,7 @@ func (r *Reader) newRound(snapshot *service.Snapshot) *round {
 		Reader:   r,
 		Census:   &Census{Restricted: snapshot.Restricted, endpoints: []endpoint{unknownEndpoint: {}}},
 		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.sysctls),
-		byPort: map[uint16][]*address{}, byName: map[unixName]*address{}, destinations: map[netip.AddrPort]*destination{},
+		byPort: map[uint32][]*address{}, byName: map[unixName]*address{}, destinations: map[netip.AddrPort]*destination{},
 	}
 }
 

@@ -285,10 +285,10 @@ func TestClientsOfAClosedListenerAreNotPeers(t *testing.T) {
 }
 
 func TestClassify(t *testing.T) {
-	c := &round{Reader: &Reader{rounds: 1}, ports: portRules{low: 32768, high: 60999}, byPort: map[uint16][]*address{}}
+	c := &round{Reader: &Reader{rounds: 1}, ports: portRules{low: 32768, high: 60999}, byPort: map[uint32][]*address{}}
 	for _, text := range []string{"0.0.0.0:80", "[::]:80", "10.0.0.1:80", "[::]:8080", "127.0.0.1:5432"} {
 		local := netip.MustParseAddrPort(text)
-		c.byPort[local.Port()] = append(c.byPort[local.Port()], &address{text: text, local: local, ipv6: local.Addr().Is6(), listed: 1})
+		c.byPort[uint32(local.Port())] = append(c.byPort[uint32(local.Port())], &address{text: text, local: local, ipv6: local.Addr().Is6(), listed: 1})
 	}
 	for _, test := range []struct {
 		local, remote string
