@@ -22,7 +22,7 @@ func keepToOneCore() (restore func()) {
 
 // relaxTimers lets the kernel wake our threads a little late. While any goroutine runs, Go's
 // monitor thread otherwise wakes every 20 µs, which is a tenth of a scrape's cost.
-// A child inherits the setting, so a command that starts the load must not use it.
+// It waits for every thread, so it must come before the sources, which can get stuck in the kernel.
 func relaxTimers() {
 	const slack = 2 * time.Millisecond
 	// A build with cgo refuses, and merely costs more.

@@ -47,6 +47,7 @@ func (f *recordFlags) recordAndJudge(ctx context.Context, out console, verdictFl
 	if err != nil {
 		return err
 	}
+	relaxTimers()
 	set, err := f.sources.Open(sources.Options{Logger: run.Logger(), Recording: true, LoadPID: run.LoadPID})
 	if err != nil {
 		return err

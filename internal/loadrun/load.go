@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -22,6 +24,8 @@ const (
 // load is the load command.
 type load struct {
 	cmd *exec.Cmd
+	// timerSlack is what we were started with. The load must not inherit our later, laxer one.
+	timerSlack int
 	// pid is 0 unless it is running.
 	pid atomic.Int64
 	// exited is closed once cmd.ProcessState is set.
@@ -33,7 +37,8 @@ func newLoad(argv []string, output io.Writer) (*load, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run the load command: %w", err)
 	}
-	return &load{exited: make(chan struct{}), cmd: &exec.Cmd{
+	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0) // where it cannot be read, it cannot be set
+	return &load{exited: make(chan struct{}), timerSlack: slack, cmd: &exec.Cmd{
 		Path: path, Args: argv, Stdin: os.Stdin, Stdout: output, Stderr: output, WaitDelay: outputDelay,
 		// Its own group lets us stop all of it. That takes its own session too, as a
 		// mere background group would be suspended on touching the terminal.
@@ -46,6 +51,7 @@ func (l *load) start() error {
 	go func() {
 		runtime.LockOSThread() // Pdeathsig fires when the starting thread ends
 		defer runtime.UnlockOSThread()
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(l.timerSlack), 0, 0, 0)
 		if err := l.cmd.Start(); err != nil {
 			started <- fmt.Errorf("cannot run the load command: %w", err)
 			return

@@ -116,6 +116,13 @@ func TestRunExitCodes(t *testing.T) {
 	})
 }
 
+func TestRunLeavesTheLoadsTimersAlone(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		const showSlack = `echo "slack $(cat /proc/self/timerslack_ns) ns"`
+		invoke(t, briskRun("--", "sh", "-c", showSlack)...).exits(t, 0, testbed.Run(t, "sh", "-c", showSlack))
+	})
+}
+
 func TestRunStopsItsLoad(t *testing.T) {
 	for _, c := range []struct {
 		name, script string
