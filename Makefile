@@ -55,8 +55,8 @@ demo: deps ## Run one fault of the lab, and keep its report
 	@cat $(DIST)/demo/demo.txt
 	@echo "Report: $(DIST)/demo/demo.html"
 
-soak: deps ## Fail all that the exporter watches, for SOAK_TIME, under the race detector
-	PINCHPOINT_SOAK_DURATION=$(SOAK_TIME) $(ROOT_TEST) -tags soak -timeout 0 -v ./test/soak
+soak: deps ## Fail all that the exporter watches, for SOAK_TIME, with and without the race detector
+	PINCHPOINT_SOAK_DURATION=$(SOAK_TIME) $(ROOT_TEST) -tags soak -parallel 2 -timeout 0 -v ./test/soak
 
 fuzz: ## Fuzz each parser for FUZZ_TIME, one at a time
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' $(FUZZ_DIRS) | sort | while IFS=': ' read -r file _ target; do \

@@ -23,6 +23,8 @@ import (
 // exporter is the one process that must outlast the soak.
 type exporter struct {
 	*testbed.Exporter
+	// race is set for the build with the race detector.
+	race bool
 	// healthy is a scrape from before the first fault.
 	healthy testbed.Scrape
 
@@ -31,12 +33,12 @@ type exporter struct {
 	stopped bool
 }
 
-func startExporter(t *testing.T, flags []string) *exporter {
+func startExporter(t *testing.T, flags []string, race bool) *exporter {
 	build, err := buildinfo.ReadFile(testbed.Binary())
-	if err != nil || !slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Fatalf("%s must be built with -race (%v)", testbed.Binary(), err)
+	if err != nil || race != slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Fatalf("%s must be built with -race=%v (%v)", testbed.Binary(), race, err)
 	}
-	e := &exporter{Exporter: testbed.StartExporter(t, append([]string{"--web.enable-pprof"}, flags...)...)}
+	e := &exporter{race: race, Exporter: testbed.StartExporter(t, append([]string{"--web.enable-pprof"}, flags...)...)}
 	t.Cleanup(func() { checkClean(t, "the exporter's log", e.Output()) })
 	return e
 }

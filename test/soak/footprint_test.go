@@ -60,11 +60,14 @@ func (e *exporter) checkFlat(t *testing.T, before footprint) {
 	testbed.Eventually(t, func() error {
 		time.Sleep(time.Second)
 		after = e.footprint(t)
-		return errors.Join(
+		err := errors.Join(
 			within("goroutines", before.goroutines, after.goroutines, 4),
 			within("descriptors", before.descriptors, after.descriptors, 4),
-			within("MiB of heap", before.heap, after.heap, 2),
-			within("MiB resident", before.resident, after.resident, before.resident/2)) // the race detector keeps what it has touched
+			within("MiB of heap", before.heap, after.heap, 2))
+		if e.race {
+			return err
+		}
+		return errors.Join(err, within("MiB resident", before.resident, after.resident, 8))
 	})
 	t.Logf("before the faults: %+.4v", before)
 	t.Logf("after the faults:  %+.4v", after)

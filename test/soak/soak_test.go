@@ -33,35 +33,46 @@ func TestSoak(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%s: %v", durationVariable, err)
 	}
-	testbed.Isolate(t, func(t *testing.T) {
-		s := &soak{stack: startStack(t)}
-		s.logs = &nginxLogs{nginx: s.nginx}
-		s.exporter = startExporter(t, s.flags)
-		recorder := startRecorder(t, testbed.TempDir(t), "5s", s.flags)
-		s.startLoad(t)
-		s.exporter.learnHealth(t)
-		startScrapers(t, s.exporter)
-		before := s.exporter.footprint(t)
+	// The detector's own memory grows with all that it has seen, so only the released build shows ours.
+	for name, race := range map[string]bool{"released": false, "race": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testbed.Isolate(t, func(t *testing.T) { endure(t, duration, race) })
+		})
+	}
+}
 
-		// Every kind of fault happens once, however short the soak.
-		began, every := time.Now(), slices.Concat(serverFaults(s.servers...), hostFaults())
-		for _, f := range every {
-			s.suffer(t, f)
-		}
-		for _, one := range s.servers {
-			every = append(every, serverFaults(one)...)
-		}
-		for f := range shuffled(every) {
-			if time.Since(began) > duration {
-				break
-			}
-			s.suffer(t, f)
-		}
+func endure(t *testing.T, duration time.Duration, race bool) {
+	if race {
+		testbed.UseRaceDetector(t)
+	}
+	s := &soak{stack: startStack(t)}
+	s.logs = &nginxLogs{nginx: s.nginx}
+	s.exporter = startExporter(t, s.flags, race)
+	recorder := startRecorder(t, testbed.TempDir(t), "5s", s.flags)
+	s.startLoad(t)
+	s.exporter.learnHealth(t)
+	startScrapers(t, s.exporter)
+	before := s.exporter.footprint(t)
 
-		s.exporter.checkFlat(t, before)
-		recorder.finish(t, 0)
-		s.exporter.stop(t)
-	})
+	// Every kind of fault happens once, however short the soak.
+	began, every := time.Now(), slices.Concat(serverFaults(s.servers...), hostFaults())
+	for _, f := range every {
+		s.suffer(t, f)
+	}
+	for _, one := range s.servers {
+		every = append(every, serverFaults(one)...)
+	}
+	for f := range shuffled(every) {
+		if time.Since(began) > duration {
+			break
+		}
+		s.suffer(t, f)
+	}
+
+	s.exporter.checkFlat(t, before)
+	recorder.finish(t, 0)
+	s.exporter.stop(t)
 }
 
 // suffer causes a fault, and checks that nothing of it remains.
