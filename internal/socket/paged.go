@@ -24,7 +24,10 @@ func (p *paged[T]) at(i int) *T { return &p.pages[uint(i)/pageLength][uint(i)%pa
 
 func (p *paged[T]) all() iter.Seq2[int, *T] {
 	return func(yield func(int, *T) bool) {
-		for i := 0; i < p.length && yield(i, p.at(i)); i++ {
+		for i := range p.length {
+			if !yield(i, p.at(i)) {
+				return
+			}
 		}
 	}
 }
