@@ -32,10 +32,11 @@ type Watcher struct {
 	// planned tells Run that there may be something to follow.
 	planned chan struct{}
 
-	mu     sync.Mutex
-	titles *service.Titles
-	// titled tells, of the processes that renamedMasters has looked at, which are masters.
-	titled  map[service.Process]bool
+	mu        sync.Mutex
+	titles    *service.Titles
+	titleRead map[service.Process]bool
+	// renamed is the living masters that only their titles tell.
+	renamed []service.Process
 	masters []*master
 	servers []*server
 	logs    logSet
