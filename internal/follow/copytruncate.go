@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
@@ -21,16 +23,35 @@ const (
 // finishFromCopy reads, from the copy that copytruncate made, the lines that were written between
 // the last poll and the truncation. It fails only for a fault of our own, and may then be called again.
 func (f *Follower) finishFromCopy(truncated *cursor) error {
-	for _, folders := range []string{"", "*/"} { // logrotate's olddir is usually below the log's folder
-		copies, err := f.siblingsIn(folders)
-		if err != nil {
-			return err
-		}
-		if finished, err := f.finishFromOneOf(copies, truncated); finished || err != nil {
+	dir, _ := filepath.Split(f.path)
+	if finished, err := f.finishFromFolder(dir, truncated); finished || err != nil || f.tree == nil {
+		return err
+	}
+	// logrotate's olddir is usually below the log's folder. Each is searched by itself, since some may not be ours to list.
+	below, err := f.tree.Glob(asPattern(dir) + "*/.")
+	if procdir.OwnFault(err) {
+		return err
+	}
+	for _, folder := range below {
+		if finished, err := f.finishFromFolder(strings.TrimSuffix(folder, "."), truncated); finished || err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// finishFromFolder looks twice: a copy that is compressed and removed during the first look is whole by the second.
+func (f *Follower) finishFromFolder(dir string, truncated *cursor) (finished bool, err error) {
+	for range 2 {
+		copies, err := f.siblingsIn(dir)
+		if err != nil {
+			return false, err
+		}
+		if finished, err := f.finishFromOneOf(copies, truncated); finished || err != nil {
+			return finished, err
+		}
+	}
+	return false, nil
 }
 
 func (f *Follower) finishFromOneOf(copies []sibling, truncated *cursor) (finished bool, err error) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -23,9 +24,22 @@ import (
 type lockableTree struct {
 	*trust.Root
 	noOpen, noStat bool
+	// unlistable is a folder that a pattern may not look into.
+	unlistable string
+	beforeOpen func()
+}
+
+func (l *lockableTree) Glob(pattern string) ([]string, error) {
+	if enters, _ := filepath.Match(filepath.Dir(pattern), l.unlistable); enters && trust.HasWildcard(filepath.Base(pattern)) {
+		return nil, fs.ErrPermission
+	}
+	return l.Root.Glob(pattern)
 }
 
 func (l *lockableTree) Open(path string) (*os.File, error) {
+	if l.beforeOpen != nil {
+		l.beforeOpen()
+	}
 	if l.noOpen {
 		return nil, fs.ErrPermission
 	}
@@ -240,7 +254,8 @@ func TestCopyTruncate(t *testing.T) {
 func TestCopyTruncateIntoAnOlddir(t *testing.T) {
 	r := newRig(t).fromEnd()
 	old := filepath.Join(filepath.Dir(r.log), "old")
-	r.must(os.Mkdir(old, 0o755))
+	r.files.unlistable = filepath.Join(filepath.Dir(r.log), "lost+found")
+	r.must(errors.Join(os.Mkdir(old, 0o755), os.Mkdir(r.files.unlistable, 0o700)))
 	r.write(10)
 	r.verify()
 	r.write(5)
@@ -251,6 +266,18 @@ func TestCopyTruncateIntoAnOlddir(t *testing.T) {
 	r.verify()
 	r.skew = 2 * closeAfter
 	r.verify()
+	r.verify()
+}
+
+func TestCopyThatIsCompressedAsWeLookForIt(t *testing.T) {
+	r := newRig(t).fromEnd()
+	r.write(10)
+	r.verify()
+	r.write(5)
+	r.copyTo(".1")
+	r.copyTo("~.gz")
+	r.truncate()
+	r.files.beforeOpen = sync.OnceFunc(func() { r.must(errors.Join(os.Rename(r.log+"~.gz", r.log+".1.gz"), os.Remove(r.log+".1"))) })
 	r.verify()
 }
 

@@ -44,17 +44,22 @@ func (s *sibling) modified() time.Time { return time.Unix(s.stat.Mtim.Unix()) }
 
 // siblings lists the newest first. What cannot be listed is merely not recovered.
 func (f *Follower) siblings() []sibling {
-	found, _ := f.siblingsIn("")
+	dir, _ := filepath.Split(f.path)
+	found, _ := f.siblingsIn(dir)
 	return found
 }
 
-// siblingsIn looks in the folders below the log's that a pattern matches. It fails only for a fault of our own.
-func (f *Follower) siblingsIn(folders string) ([]sibling, error) {
+// asPattern returns the pattern that matches just this path.
+func asPattern(path string) string {
+	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `[\\]`).Replace(path)
+}
+
+// siblingsIn takes a folder with its last slash. It fails only for a fault of our own.
+func (f *Follower) siblingsIn(dir string) ([]sibling, error) {
 	if f.tree == nil {
 		return nil, nil
 	}
-	dir, name := filepath.Split(strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `[\\]`).Replace(f.path))
-	paths, err := f.tree.Glob(dir + folders + name + `[._\-]*`)
+	paths, err := f.tree.Glob(asPattern(dir+filepath.Base(f.path)) + `[._\-]*`)
 	var found []sibling
 	for _, path := range paths {
 		stat, statErr := f.tree.Stat(path)
