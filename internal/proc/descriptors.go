@@ -3,14 +3,19 @@ package proc
 import (
 	"bytes"
 	"errors"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pinchpoint/pinchpoint/internal/procdir"
 )
 
-// fewDescriptors are always listed: a prefork worker has as many with a connection as in accept.
-const fewDescriptors = 32
+// A process has the same size whether its threads hold connections or wait in accept. So
+// fewDescriptors are always listed, and more at least every longestUnlisted.
+const (
+	fewDescriptors  = 32
+	longestUnlisted = 5 * time.Second
+)
 
 var errNoFileLimit = errors.New("no limit on open files in the limits file")
 
@@ -19,8 +24,9 @@ type Descriptors struct {
 	pid            int
 	dir, limits    File
 	prlimitRefused bool
-	// agreed is the last size, while every listing has come to the size.
+	// agreed is the size at the last listing. It holds until relist, unless a listing has ever disagreed with the size.
 	agreed    int
+	relist    time.Time
 	disagreed bool
 }
 
@@ -32,10 +38,10 @@ func (p *FS) Descriptors(pid int) Descriptors {
 // Count returns the number of open descriptors. From Linux 6.2 the kernel gives it to
 // anyone in constant time, but adds one for each thread that waits in accept. So
 // descriptors are listed, where that is permitted, if there are no more than listUpTo,
-// unless there are as many as before and the process has never been seen to wait so.
-func (d *Descriptors) Count(listUpTo int) (int, error) {
+// unless there are as many as a moment ago and the process has never been seen to wait so.
+func (d *Descriptors) Count(listUpTo int, now time.Time) (int, error) {
 	size, err := d.size()
-	if err != nil || size > listUpTo || size > fewDescriptors && size == d.agreed && !d.disagreed {
+	if err != nil || size > listUpTo || size > fewDescriptors && size == d.agreed && !d.disagreed && now.Before(d.relist) {
 		return size, err
 	}
 	listed := 0
@@ -45,7 +51,7 @@ func (d *Descriptors) Count(listUpTo int) (int, error) {
 		}
 		return size, nil
 	}
-	d.agreed, d.disagreed = size, d.disagreed || listed != size
+	d.agreed, d.relist, d.disagreed = size, now.Add(longestUnlisted), d.disagreed || listed != size
 	return listed, nil
 }
 

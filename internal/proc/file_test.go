@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -69,13 +70,13 @@ func TestDescriptorsAgreeHoweverTheyAreRead(t *testing.T) {
 		}
 	}
 	for _, listUpTo := range []int{0, 1000} {
-		_, _ = d.Count(listUpTo) // the first count opens the file that is kept
-		before, _ := d.Count(listUpTo)
+		_, _ = d.Count(listUpTo, time.Now()) // the first count opens the file that is kept
+		before, _ := d.Count(listUpTo, time.Now())
 		file, err := os.Open(os.DevNull)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if after, err := d.Count(listUpTo); after != before+1 || err != nil {
+		if after, err := d.Count(listUpTo, time.Now()); after != before+1 || err != nil {
 			t.Errorf("listing up to %d: %d, then %d, %v", listUpTo, before, after, err)
 		}
 		_ = file.Close()

@@ -128,7 +128,7 @@ func (t *Tracker) readService(s *service.Service, now time.Time) Service {
 		first := len(threads)
 		threads, threadErr = t.bookThreads(p, p.view.ThreadCount, countPast, threads)
 		note(&out.SchedulerErr, threadErr)
-		note(&out.DescriptorErr, t.readDescriptors(p, rested, listable))
+		note(&out.DescriptorErr, t.readDescriptors(p, rested, listable, now))
 		view := p.view
 		view.Threads = threads[first:]
 		listable = max(listable-view.OpenFDs, 0)
@@ -161,9 +161,9 @@ func (t *Tracker) readMember(p *process, member service.Process, countPast bool,
 }
 
 // readDescriptors reads the limit even of a process that has rested, since another can set it.
-func (t *Tracker) readDescriptors(p *process, rested bool, listable int) (err error) {
+func (t *Tracker) readDescriptors(p *process, rested bool, listable int, now time.Time) (err error) {
 	if !rested || !p.view.HasFDs {
-		p.view.OpenFDs, err = p.descriptors.Count(listable)
+		p.view.OpenFDs, err = p.descriptors.Count(listable, now)
 	}
 	if err == nil {
 		p.view.MaxFDs, err = p.descriptors.Limit(t.buf)

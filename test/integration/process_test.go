@@ -114,6 +114,33 @@ time.sleep(600)`)
 	})
 }
 
+// The kernel counts a thread that waits in accept as it does one that holds a connection.
+func TestDescriptorsFallWhenThreadsGoBackToAccept(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		p := startPython(t, `
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+server = socket.create_server(("127.0.0.1", 0))
+files = [open(os.devnull) for _ in range(50)]
+print("ready")
+signal.sigwait([signal.SIGUSR1])
+for file in files[:20]:
+    file.close()
+    threading.Thread(target=server.accept).start()
+time.sleep(600)`)
+		e := testbed.StartExporter(t, watchPython)
+		open := outputLines(t, fmt.Sprintf("ls /proc/%d/fd", p.PID))
+		awaitFigures(t, e, map[string]float64{"process_open_fds": open})
+		p.Signal(syscall.SIGUSR1)
+		testbed.Eventually(t, func() error { // a scrape on the way there would see another size
+			if calls := testbed.Run(t, "ps", "-Lo", "wchan:32=", "-p", strconv.Itoa(p.PID)); strings.Count(calls, "accept") != 20 {
+				return fmt.Errorf("the threads are in:\n%s", calls)
+			}
+			return nil
+		})
+		awaitFigures(t, e, map[string]float64{"process_open_fds": open - 20})
+	})
+}
+
 func TestProcessChurnIsCountedOnceAndLeavesNothing(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		p := startPython(t, `
