@@ -54,11 +54,11 @@ func TestSetConfinesEachFaultToItsCollector(t *testing.T) {
 			})}
 		}
 		set := NewSet(Options{Logger: slog.New(slog.DiscardHandler), Timeout: 3 * time.Second},
+			entry("stuck", func(*Sink) error { <-release; return nil }), // first, so that the rest are awaited past the deadline
 			entry("absent", func(*Sink) error { return fmt.Errorf("it is %w", ErrAbsent) }),
 			entry("broken", func(*Sink) error { return errors.New("half way") }),
 			entry("panics", func(sink *Sink) error { sink.Add(value, 1); return nil }),
 			entry("partial", func(sink *Sink) error { sink.Missing(Gap{Reading: "fds", Subject: "api"}); return nil }),
-			entry("stuck", func(*Sink) error { <-release; return nil }),
 		)
 		want := []string{
 			`scrape_collector_duration_seconds{collector="broken"} 0`,

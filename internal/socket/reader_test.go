@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -98,6 +97,12 @@ func (b *bench) listen(family int, at unix.Sockaddr, backlog int) server {
 
 func (b *bench) listenTCP(backlog int) server {
 	return b.listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}, backlog)
+}
+
+// listenUnix binds through a descriptor of the folder, since a socket's path may have only 107 bytes.
+func (b *bench) listenUnix(backlog int) server {
+	dir := b.keep(unix.Open(b.TempDir(), unix.O_PATH|unix.O_CLOEXEC, 0))
+	return b.listen(unix.AF_UNIX, &unix.SockaddrUnix{Name: fmt.Sprintf("/proc/%d/fd/%d/s", os.Getpid(), dir)}, backlog)
 }
 
 func (b *bench) dial(s server) int {
@@ -207,7 +212,7 @@ func TestFastCGITrailerIsNoUnreadRequest(t *testing.T) {
 
 func TestUnixQueueAndUnread(t *testing.T) {
 	b := newBench(t)
-	s := b.listen(unix.AF_UNIX, &unix.SockaddrUnix{Name: filepath.Join(t.TempDir(), "s")}, 8)
+	s := b.listenUnix(8)
 	b.send(b.dial(s))
 	b.accept(s)
 	waiting := b.dial(s)
@@ -230,7 +235,7 @@ func TestOurOwnConnectionsAndListenerAreLeftOut(t *testing.T) {
 	if _, l, _ := b.read(own); l.Address != "" {
 		t.Errorf("our listener is listed: %+v", l)
 	}
-	for _, s := range []server{b.listenTCP(4), b.listen(unix.AF_UNIX, &unix.SockaddrUnix{Name: filepath.Join(t.TempDir(), "s")}, 4)} {
+	for _, s := range []server{b.listenTCP(4), b.listenUnix(4)} {
 		b.send(b.dial(s))
 		b.accept(s)
 		if _, l, peer := b.read(s); l.Service != "app" || l.Connections.Total()+l.Unread+peer.Processes != 0 {
