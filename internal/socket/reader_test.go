@@ -32,6 +32,10 @@ func newBench(t testing.TB) *bench {
 		Listeners: map[uint32]service.Owner{},
 	}}
 	b.Reader = NewReader(Config{Proc: proc.NewFS("/proc"), Services: func(context.Context) (*service.Snapshot, error) { return &b.snapshot, nil }})
+	// Files of a copy of /proc are not kept open, and so do not pile up among the descriptors that the tests count.
+	copied := t.TempDir()
+	b.must(os.Symlink("/proc/sys", copied+"/sys"))
+	b.sysctls = proc.NewFS(copied).Files()
 	t.Cleanup(func() {
 		b.kernel.Close()
 		for fd := range b.open {
