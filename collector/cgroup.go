@@ -57,7 +57,7 @@ func (c *Cgroup) Collect(ctx context.Context, sink *Sink) error {
 		if len(s.Members) == 0 {
 			continue
 		}
-		figures, err := c.reader.Read(s.Members[0].PID)
+		figures, err := c.reader.Read(s.Members[0].LiveTID())
 		if err != nil {
 			gap := procGap("cgroup_limits", s.Name, err)
 			if errors.Is(err, cgroup.ErrOutOfView) {

@@ -66,6 +66,18 @@ func (p *FS) ThreadPath(pid, tid int, name string) string {
 	return p.root + "/" + strconv.Itoa(pid) + "/task/" + strconv.Itoa(tid) + "/" + name
 }
 
+// Survivor returns the oldest thread of a process but its main one, or pid if there is none. Once the main
+// thread has exited, the process's own folder shows no descriptors, memory or command line, but /proc/TID does.
+func Survivor(root string, pid int) int {
+	survivor := pid
+	_ = EachNumber(root+"/"+strconv.Itoa(pid)+"/task", func(tid int) { // the process may be ending altogether
+		if survivor == pid {
+			survivor = tid
+		}
+	})
+	return survivor
+}
+
 // Gone reports whether err means that a process or thread has ended.
 func Gone(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH)

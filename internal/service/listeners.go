@@ -82,7 +82,7 @@ func (d *Discoverer) completePaths() {
 		if l.relativeFile == 0 || len(l.holders) == 0 {
 			continue
 		}
-		name, link := strings.TrimPrefix(l.address, "unix:"), d.table.path(l.holders[0].PID, "cwd")
+		name, link := strings.TrimPrefix(l.address, "unix:"), d.table.path(l.holders[0].LiveTID(), "cwd")
 		var stat unix.Stat_t
 		if dir, err := os.Readlink(link); err == nil && unix.Stat(link+"/"+name, &stat) == nil && uint32(stat.Ino) == l.relativeFile {
 			l.address, l.fullPath = "unix:"+path.Join(dir, name), true

@@ -31,7 +31,7 @@ func InOtherNetwork(procPath string, pid int) bool {
 
 func (t *table) network(p *process) uint64 {
 	if p.network == 0 {
-		p.network = networkOf(t.procPath, strconv.Itoa(p.PID))
+		p.network = networkOf(t.procPath, strconv.Itoa(p.LiveTID()))
 	}
 	return p.network
 }
@@ -55,8 +55,8 @@ func (d *Discoverer) foreignListeners(ctx context.Context) []*listener {
 		}
 		if candidates = append(candidates, p); !listed[p.network] {
 			listed[p.network] = true
-			readListeners(d.table.path(p.PID, "net/tcp"), p.network, listeners)
-			readListeners(d.table.path(p.PID, "net/tcp6"), p.network, listeners)
+			readListeners(d.table.path(p.LiveTID(), "net/tcp"), p.network, listeners)
+			readListeners(d.table.path(p.LiveTID(), "net/tcp6"), p.network, listeners)
 		}
 	}
 	s := d.newSearch(listeners, func(*process) bool { return true })

@@ -191,7 +191,7 @@ func (s *search) holdingsOf(p *process, to depth) *holdings {
 }
 
 func (s *search) readHoldings(p *process, to depth, held *holdings) error {
-	dir, err := procdir.Open(procdir.Descriptors(s.table.procPath, p.PID))
+	dir, err := procdir.Open(procdir.Descriptors(s.table.procPath, p.LiveTID()))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 // Package service groups a host's processes into services: what a person would restart.
 package service
 
+import "cmp"
+
 // LoadName is the service that holds the load command of `pinchpoint run`.
 const LoadName = "load"
 
@@ -15,7 +17,12 @@ type Process struct {
 	// UID is the effective user.
 	UID  uint32
 	Comm string
+	// survivor is set once the main thread has exited.
+	survivor int
 }
+
+// LiveTID is the thread whose folder in /proc shows the process's descriptors, memory and namespaces.
+func (p Process) LiveTID() int { return cmp.Or(p.survivor, p.PID) }
 
 // ID identifies a process, which a PID alone does not, since PIDs are reused.
 // It stays the same through changes of name, user and parent.

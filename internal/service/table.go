@@ -173,6 +173,9 @@ func (t *table) read(pid int, now time.Duration) (*process, error) {
 	current := Process{PID: pid, ParentPID: stat.ParentPID, StartTicks: stat.StartTicks, UID: uid, Comm: string(stat.Comm)}
 	// A main thread that exits before the others is a zombie too.
 	ignored := hidden || stat.KernelThread() || (stat.State == 'Z' || stat.State == 'X') && stat.Threads <= 1
+	if stat.State == 'Z' && !ignored {
+		current.survivor = proc.Survivor(t.procPath, pid)
+	}
 	age := now - time.Duration(stat.StartTicks)*(time.Second/proc.TicksPerSecond)
 	if p.Comm != current.Comm {
 		p.renewed = t.scan
@@ -251,7 +254,7 @@ func (t *table) path(pid int, name string) string {
 // unitOf returns the systemd service that a process runs in, if any.
 func (t *table) unitOf(p *process) string {
 	if !p.cgroupKnown {
-		text, err := os.ReadFile(t.path(p.PID, "cgroup"))
+		text, err := os.ReadFile(t.path(p.LiveTID(), "cgroup"))
 		if t.starved = t.starved || procdir.OwnFault(err); err == nil {
 			p.unit, p.cgroup = unitOf(string(text))
 			p.cgroupKnown = true
@@ -263,7 +266,7 @@ func (t *table) unitOf(p *process) string {
 // arguments returns a process's command line, unless reading it fails or is stuck.
 func (t *table) arguments(p *process) ([]string, bool) {
 	if p.command == nil {
-		p.command = t.commands.start(t.path(p.PID, "cmdline"))
+		p.command = t.commands.start(t.path(p.LiveTID(), "cmdline"))
 	}
 	if !p.command.finished() {
 		return nil, false

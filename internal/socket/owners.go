@@ -87,8 +87,8 @@ func (h *hunt) searchServices(ctx context.Context) error {
 // enlist adds a process to this census, with the sockets that it is known to hold.
 func (h *hunt) enlist(p service.Process, serviceName string) *holder {
 	held := h.owners.byProcess[p.ID()]
-	if held == nil {
-		held = &holder{process: p, self: p.PID == os.Getpid(), path: procdir.Descriptors(h.Proc.Root(), p.PID)}
+	if held == nil || held.process.LiveTID() != p.LiveTID() {
+		held = &holder{process: p, self: p.PID == os.Getpid(), path: procdir.Descriptors(h.Proc.Root(), p.LiveTID())}
 		h.owners.byProcess[p.ID()] = held
 	}
 	h.holders = append(h.holders, held)

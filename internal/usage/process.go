@@ -19,7 +19,9 @@ type process struct {
 	// known is set once stat has been read, and gone once it never will be again.
 	known, gone bool
 
-	stat        proc.File
+	stat proc.File
+	// descriptors are read through the thread liveTID.
+	liveTID     int
 	descriptors proc.Descriptors
 	threads     []*thread
 	// listed is set once the threads have been read.
@@ -48,10 +50,7 @@ func (t *Tracker) track(member service.Process) *process {
 	id := member.ID()
 	p := t.processes[id]
 	if p == nil {
-		p = &process{
-			ID: id, parentPID: member.ParentPID,
-			stat: t.fs.File(t.fs.Path(id.PID, "stat")), descriptors: t.fs.Descriptors(id.PID),
-		}
+		p = &process{ID: id, parentPID: member.ParentPID, stat: t.fs.File(t.fs.Path(id.PID, "stat"))}
 		t.processes[id], t.byPID[id.PID] = p, p
 	}
 	p.round = t.round
@@ -100,6 +99,29 @@ func (t *Tracker) currentStat(p *process) (proc.Stat, error) {
 		err = unix.ESRCH
 	}
 	return stat, err
+}
+
+// followLiveThread turns to another thread for what a main thread that has exited
+// no longer shows, and back again if that one takes its place by an exec.
+func (t *Tracker) followLiveThread(p *process, stat *proc.Stat) error {
+	tid := p.PID
+	if stat.State == 'Z' {
+		tid = proc.Survivor(t.fs.Root(), p.PID)
+	}
+	if tid != p.liveTID {
+		p.descriptors.Close()
+		p.liveTID, p.descriptors = tid, t.fs.Descriptors(tid)
+	}
+	if tid == p.PID {
+		return nil
+	}
+	text, err := proc.ReadOnce(t.fs.ThreadPath(p.PID, tid, "stat"), t.buf)
+	if err != nil {
+		return err
+	}
+	thread, err := proc.ParseStat(text)
+	stat.State, stat.ResidentPages = thread.State, thread.ResidentPages
+	return err
 }
 
 // dropDetail closes all but what an outsider needs.

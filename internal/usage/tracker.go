@@ -151,7 +151,11 @@ func (t *Tracker) readMember(p *process, member service.Process, countPast bool,
 	if err != nil || stat.State == 'Z' && stat.Threads <= 1 {
 		return false
 	}
-	p.unchanged = string(stat.Comm) == member.Comm && stat.ParentPID == member.ParentPID
+	p.unchanged = string(stat.Comm) == member.Comm && stat.ParentPID == member.ParentPID && stat.State != 'Z'
+	if err := t.followLiveThread(p, &stat); err != nil {
+		note(&out.StatErr, err)
+		return false
+	}
 	p.view = Process{
 		PID: member.PID, Comm: member.Comm, Stopped: stat.State == 'T' || stat.State == 't', Own: stat.Own,
 		ThreadCount: stat.Threads, ResidentPages: stat.ResidentPages,

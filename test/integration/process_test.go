@@ -141,6 +141,32 @@ time.sleep(600)`)
 	})
 }
 
+func TestProcessWhoseMainThreadHasExited(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		p := startPython(t, `
+server = socket.create_server(("127.0.0.1", 9000))
+client = socket.create_connection(server.getsockname())
+threading.Thread(target=time.sleep, args=[600]).start()
+print("ready")
+ctypes.CDLL(None).pthread_exit(None)`)
+		testbed.Eventually(t, func() error {
+			if state := testbed.Run(t, "ps", "-o", "state=", "-p", strconv.Itoa(p.PID)); state != "Z" {
+				return errors.New("the main thread is in state " + state)
+			}
+			return nil
+		})
+		open := printedNumber(t, "sh", "-c", fmt.Sprintf("find /proc/%d/task/*/fd -type l | wc -l", p.PID))
+		for name, e := range map[string]*testbed.Exporter{"watched.py": testbed.StartExporter(t), "app": testbed.StartExporter(t, watchPython)} {
+			scrape := awaitFigures(t, e, map[string]float64{
+				"service_open_fds service=" + name: open, "listener_queue_length service=" + name: 1, "peer_connections service=" + name: 1,
+			})
+			if resident := scrape.Sum("pinchpoint_service_resident_memory_bytes", "service="+name); resident < 1<<20 {
+				t.Errorf("%s has %v resident bytes", name, resident)
+			}
+		}
+	})
+}
+
 func TestProcessChurnIsCountedOnceAndLeavesNothing(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		p := startPython(t, `
