@@ -64,7 +64,7 @@ func (c *PHPFPM) Collect(ctx context.Context, sink *Sink) error {
 		return err
 	}
 	defer c.waits.Prune()
-	masters := c.finder.Masters(snapshot.Processes)
+	masters := c.finder.Masters(snapshot)
 	if len(masters) == 0 && len(c.addresses) == 0 {
 		return fmt.Errorf("master process %w", ErrAbsent)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/accesslog"
 	"github.com/pinchpoint/pinchpoint/internal/follow"
+	"github.com/pinchpoint/pinchpoint/internal/nginxconf"
 	"github.com/pinchpoint/pinchpoint/internal/service"
 )
 
@@ -32,11 +33,9 @@ type Watcher struct {
 	// planned tells Run that there may be something to follow.
 	planned chan struct{}
 
-	mu        sync.Mutex
-	titles    *service.Titles
-	titleRead map[service.Process]bool
-	// renamed is the living masters that only their titles tell.
-	renamed []service.Process
+	mu      sync.Mutex
+	titles  *service.Titles
+	renamed service.Renamed
 	masters []*master
 	servers []*server
 	logs    logSet
@@ -47,6 +46,7 @@ type Watcher struct {
 
 func newWatcher(procPath string, routes *accesslog.Routes) *Watcher {
 	w := &Watcher{procPath: procPath, planned: make(chan struct{}, 1), titles: service.NewTitles(procPath)}
+	w.renamed = service.Renamed{Titles: w.titles, Prefix: nginxconf.TitlePrefix, Usual: isNginxName}
 	w.logs = logSet{shared: accesslog.NewShared(routes), buffer: follow.NewBuffer(), onMismatch: w.recheck, replan: w.replan}
 	return w
 }

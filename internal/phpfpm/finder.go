@@ -18,6 +18,7 @@ const (
 type Finder struct {
 	procPath string
 	titles   *service.Titles
+	renamed  service.Renamed
 	masters  map[service.ID]*Master
 	// poolOf spares reading each worker's title again.
 	poolOf map[service.ID]string
@@ -25,14 +26,19 @@ type Finder struct {
 
 // NewFinder returns a Finder that reads the procfs at procPath.
 func NewFinder(procPath string) *Finder {
-	return &Finder{procPath: procPath, titles: service.NewTitles(procPath)}
+	titles := service.NewTitles(procPath)
+	return &Finder{procPath: procPath, titles: titles, renamed: service.Renamed{Titles: titles, Prefix: masterTitle, Usual: isFPMName}}
 }
 
+// isFPMName knows php-fpm, php-fpm8.2 and php5-fpm.
+func isFPMName(comm string) bool { return strings.Contains(comm, "fpm") }
+
 // Masters returns the processes that call themselves masters, trusted or not, with their workers.
-func (f *Finder) Masters(processes []service.Process) []*Master {
+func (f *Finder) Masters(snapshot *service.Snapshot) []*Master {
+	renamed := f.renamed.Masters(snapshot)
 	var candidates []service.Process
-	for _, p := range processes {
-		if strings.Contains(p.Comm, "fpm") { // php-fpm, php-fpm8.2, php5-fpm
+	for _, p := range snapshot.Processes {
+		if isFPMName(p.Comm) || slices.ContainsFunc(renamed, func(m service.Process) bool { return m.PID == p.PID || m.PID == p.ParentPID }) {
 			candidates = append(candidates, p)
 		}
 	}

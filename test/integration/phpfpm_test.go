@@ -130,6 +130,14 @@ func TestPHPFPMBehindAScriptOfASimilarName(t *testing.T) {
 	})
 }
 
+func TestPHPFPMUnderAnotherName(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		renamed := []string{"sh", "-c", `ln -s "$(command -v "$1")" "$0" && shift && exec "$0" "$@"`, testbed.TempDir(t) + "/shop"}
+		testbed.StartPHPFPMBehind(t, renamed, "[www]\nlisten = 9000\npm = static\npm.max_children = 2")
+		awaitFigures(t, testbed.StartExporter(t), map[string]float64{"service_processes service=shop": 3, "pool_slots_limit": 2, "pool_slots_idle": 2})
+	})
+}
+
 func TestPHPFPMWorkerWithNoClientIsBusy(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		testbed.StartPHPFPM(t, "[www]\nlisten = 127.0.0.1:9000\npm = static\npm.max_children = 3")
