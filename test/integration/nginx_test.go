@@ -282,7 +282,7 @@ func TestNginxStockConfigNeedsNoFlags(t *testing.T) {
 			}
 			return nil
 		})
-		nobody := []string{"setpriv", "--reuid=61002", "--regid=61002", "--clear-groups"}
+		nobody := asOrdinaryUser("61002")
 		exporters := []*testbed.Exporter{testbed.StartExporter(t), testbed.StartExporterBehind(t, nobody)}
 		for _, e := range exporters {
 			e.Scrape(t)
@@ -407,7 +407,7 @@ func TestNginxInAnotherMountNamespace(t *testing.T) {
 		nginxAwait(t, e, func(s testbed.Scrape) []error {
 			return []error{s.Equals(3, nginxRequests)}
 		})
-		output, _ := nginxCheck(t, []string{"setpriv", "--reuid=61002", "--regid=61002", "--clear-groups"})
+		output, _ := nginxCheck(t, asOrdinaryUser("61002"))
 		nginxMentions(t, output, "other mounts", "CAP_SYS_PTRACE")
 	})
 }

@@ -83,7 +83,7 @@ server.accept()`)
 				s.Equals(open, "pinchpoint_process_open_fds", "pid="+pid),
 				s.Equals(300, "pinchpoint_process_max_fds", "pid="+pid),
 				s.Equals(300-open, "pinchpoint_service_fd_headroom"),
-				s.Equals(printedNumber(t, "nproc"), "pinchpoint_service_allowed_cpus"),
+				s.Equals(printedNumber(t, "env", "-i", "nproc"), "pinchpoint_service_allowed_cpus"),
 				s.Equals(printedNumber(t, "getconf", "_NPROCESSORS_ONLN"), "pinchpoint_host_cpus"),
 				s.Equals(6, "pinchpoint_thread_group_threads", "group=worker-\uFFFD", "state=sleeping"),
 			)
@@ -227,7 +227,7 @@ print("ready")`)
 		awaitThreads(t, e, map[string]float64{"python sleeping": 300})
 		testbed.Run(t, "prlimit", "--pid", strconv.Itoa(e.PID), "--nofile=40:40")
 		for range 3 { // curl, because each scrape must need a new connection
-			s := testbed.ParseScrape(t, testbed.Run(t, "curl", "-sfm30", "http://"+e.Address+"/metrics")+"\n")
+			s := testbed.ParseScrape(t, testbed.Run(t, "curl", "-sfm30", "--noproxy", "*", "http://"+e.Address+"/metrics")+"\n")
 			if err := s.Equals(300, "pinchpoint_thread_group_threads", "state=sleeping"); err != nil {
 				t.Fatal(err)
 			}

@@ -122,7 +122,7 @@ func TestPrometheusScrapesAWholeStack(t *testing.T) {
 func TestUnprivilegedUserIsToldWhatIsHidden(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
 		startFrontAndBack(t)
-		stranger := []string{"setpriv", "--reuid=61000", "--regid=61000", "--clear-groups"}
+		stranger := asOrdinaryUser("61000")
 		scrape := testbed.StartExporterBehind(t, stranger).Scrape(t)
 		if len(scrape.Select("pinchpoint_unreadable")) == 0 || len(scrape.Select("pinchpoint_listener_queue_limit", "listener=127.0.0.1:80")) != 1 {
 			t.Errorf("want the listener, and a flag for what is hidden:\n%s", scrape.Text)

@@ -21,7 +21,7 @@ TasksMax=20
 Restart=always
 RestartSec=0
 `)
-		nobody := []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
+		nobody := asOrdinaryUser("65534")
 		e := testbed.StartExporterBehind(t, nobody, "--unit=demo", "--unit=misspelt")
 		const demo = "service=demo.service"
 		awaitRunning := func(restarts float64) {
