@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
@@ -49,6 +50,7 @@ type Catalog struct {
 	// userMetrics matches the metric names that the user's rules read.
 	userMetrics []*labels.Matcher
 	metrics     map[string]bool
+	expansions  sync.Map
 }
 
 // Signal is a recording rule. It refers only to signals before it.

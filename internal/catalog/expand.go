@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -124,9 +125,23 @@ func (e expansion) define(name string, within []string) (string, error) {
 		return e.rewrite(rule+" or "+name, append(slices.Clip(within), name))
 	}
 	if signal, ok := e.signals[name]; ok {
-		return e.rewrite(e.fill(signal, e.window), within)
+		return e.inline(name, signal, within)
 	}
 	return "", nil
+}
+
+// inlined identifies one expansion of a signal.
+type inlined struct {
+	name, within string
+	window       time.Duration
+}
+
+// inline expands a signal only once, since findings repeat the same few many times over.
+func (e expansion) inline(name, signal string, within []string) (string, error) {
+	expand, _ := e.expansions.LoadOrStore(inlined{name, strings.Join(within, " "), e.window}, sync.OnceValues(func() (string, error) {
+		return e.rewrite(e.fill(signal, e.window), within)
+	}))
+	return expand.(func() (string, error))()
 }
 
 // filter applies a label matcher to the result of an expression. PromQL has no
