@@ -18,7 +18,7 @@ type Threads struct {
 	sockets  *fresh.Source[*socket.Census]
 	tracker  *wait.Tracker
 
-	threads, blocked, wakeups *Metric
+	threads, blocked, sharing, wakeups *Metric
 }
 
 // NewThreads returns the threads collector.
@@ -29,6 +29,8 @@ func NewThreads(readings *fresh.Source[*usage.Reading], sockets *fresh.Source[*s
 		wait.MaxGroups, wait.MaxSample), "service", "group", "state")
 	c.blocked = c.gauge("thread_group_blocked_threads", fmt.Sprintf(
 		"Threads in state socket, by the peer that they wait for, where that is known (at most %d peers a service).", wait.MaxPeers), "service", "group", "peer")
+	c.sharing = c.gauge("thread_group_shared_wait_threads",
+		"Threads in state idle that wait on the same futex as another, or on a JVM's monitors: the line for a lock, or a pool that waits for work. Left out when there is none.", "service", "group")
 	c.wakeups = c.counter("thread_group_wakeups_total", "Times that a thread of the group was given a CPU.", "service", "group")
 	return c
 }
@@ -58,6 +60,9 @@ func (c *Threads) Collect(ctx context.Context, sink *Sink) error {
 			}
 			for _, count := range g.Threads {
 				sink.Add(c.threads, float64(count.Threads), s.Name, g.Name, count.State.String())
+			}
+			if g.SharingWait > 0 {
+				sink.Add(c.sharing, float64(g.SharingWait), s.Name, g.Name)
 			}
 			for peer, threads := range g.Blocked {
 				sink.Add(c.blocked, float64(threads), s.Name, g.Name, peer)

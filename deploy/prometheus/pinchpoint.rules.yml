@@ -109,6 +109,8 @@ groups:
         expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (max_over_time(pinchpoint_listener_unanswered_connections{service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:unanswered:min
         expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (min_over_time(pinchpoint_listener_unanswered_connections{service!~"load|pinchpoint([.:].*)?"}[10m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
+      - record: service:sent_segments:rate
+        expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (rate(pinchpoint_listener_sent_segments_total{service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:close_wait:max
         expr: max by (host, service) (label_replace(label_join(max by (host, instance, service) (pinchpoint_service_close_wait_connections{service!~"load|pinchpoint([.:].*)?"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:close_wait:deriv
@@ -137,6 +139,10 @@ groups:
         expr: max by (host, service, group) (label_replace(label_join(sum by (host, instance, service, group) (sum_over_time(pinchpoint_thread_group_threads{state=~"socket|sleeping", group!~"C CompilerThre|Common-Cleaner|Finalizer|Sweeper thread|VM .*|GC Thread#|G [A-Z].*", service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?")) / on (host, service) group_left () service:samples:count and group:involved:avg
       - record: group:idle_threads:avg
         expr: max by (host, service, group) (label_replace(label_join(sum by (host, instance, service, group) (sum_over_time(pinchpoint_thread_group_threads{state="idle", group!~"C CompilerThre|Common-Cleaner|Finalizer|Sweeper thread|VM .*|GC Thread#|G [A-Z].*", service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?")) / on (host, service) group_left () service:samples:count
+      - record: group:shared_wait_threads:median
+        expr: max by (host, service, group) (label_replace(label_join(max by (host, instance, service, group) (quantile_over_time(0.5, pinchpoint_thread_group_shared_wait_threads{service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
+      - record: group:calling_threads:peak
+        expr: max by (host, service, group) (label_replace(label_join(max by (host, instance, service, group) (max_over_time(pinchpoint_thread_group_threads{state=~"socket|sleeping|lock|other", group!~"C CompilerThre|Common-Cleaner|Finalizer|Sweeper thread|VM .*|GC Thread#|G [A-Z].*", service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:jvms:sum
         expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (pinchpoint_thread_group_threads{group="VM Thread", service!~"load|pinchpoint([.:].*)?"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
       - record: service:lock_threads:avg
@@ -243,6 +249,14 @@ groups:
         expr: (listener:unread:median > listener:queue_length:median or listener:queue_length:median) > 0 and (listener:oldest_wait_seconds:median >= 0.02 or max by (host, service, listener) (label_replace(label_join(max by (host, instance, service, listener) (min_over_time(pinchpoint_listener_queue_length{listener=~"unix:.*", service!~"load|pinchpoint([.:].*)?"}[1m]) > 0), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?")))
       - record: service:waiting:sum
         expr: sum by (host, service) (listener:waiting:median)
+      - record: listener:half_read:median
+        expr: listener:unread:median > on (host, service) group_left () 2 * abs(service:unanswered:median - sum by (host, service) (group:calling_threads:avg)) <= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 unless listener:queue_length:median >= 1
+      - record: service:held_requests:median
+        expr: service:unanswered:median - (sum by (host, service) (peer:connections:sum) or 0 * service:processes:max) >= 8 >= 0.02 * (service:sent_segments:rate + on (host) group_left () host:connections_accepted:rate)
+      - record: service:single_file_cores:rate
+        expr: service:cpu_cores:rate >= 0.95 <= 1.1 and service:busiest_thread_cpu:ratio >= 0.5 and service:processes:max == 1 and service:held_requests:median > 2 * service:unanswered:min and min_over_time(service:cpu_cores:rate[10m]) < 0.2
+      - record: group:locked_out_threads:median
+        expr: group:shared_wait_threads:median >= 3 and group:calling_threads:avg >= 0.75 and group:calling_threads:peak == 1 and group:newly_blocked:max and (group:shared_wait_threads:median >= 0.6 * group:threads:avg and on (host, service) service:waiting:sum or abs((group:shared_wait_threads:median + 1) / on (host, service) group_left () service:unanswered:median - 1) <= 0.25)
       - record: group:taken_threads:avg
         expr: group:calling_threads:avg >= (1 + 0.6) / 2 * group:threads:avg
       - record: group:parked_threads:avg
@@ -466,7 +480,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#disk_wait
           summary: 'Waiting for the disk on {{ $labels.service }} at {{ $labels.host }}: {{ printf "%.0f" $value }} threads wait for it.'
       - alert: PinchpointHotThread
-        expr: service:pinned_thread:ratio and (service:waiting:sum or service:processes:max and on (host) (pool:waiting:median or queue:length:median >= 1 or server:event_loop_lag_seconds:median >= 0.1))
+        expr: service:pinned_thread:ratio and ((service:waiting:sum or service:processes:max and on (host) (pool:waiting:median or queue:length:median >= 1 or server:event_loop_lag_seconds:median >= 0.1)) or service:single_file_cores:rate)
         for: 2m
         labels:
           finding: hot_thread
@@ -480,7 +494,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#hot_thread
           summary: 'One thread pinned on {{ $labels.service }} at {{ $labels.host }}: it is busy {{ $value | humanizePercentage }} of the time and work waits.'
       - alert: PinchpointProcessSerialized
-        expr: service:cpu_cores:rate > service:busiest_thread_cpu:ratio / 0.65 and service:allowed_cpus:max >= 2 and (service:cpu_cores:rate <= 1.3 * service:processes:max and (service:lock_threads:avg >= 0.7 and service:cpu_cores:rate >= 0.85 or service:lock_threads:avg >= 3 and service:cpu_cores:rate >= 0.5) or service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum unless on (host, service) group:calling_threads:avg >= 2)
+        expr: service:cpu_cores:rate > service:busiest_thread_cpu:ratio / 0.65 and service:allowed_cpus:max >= 2 and (service:cpu_cores:rate <= 1.3 * service:processes:max and (service:lock_threads:avg >= 0.7 and service:cpu_cores:rate >= 0.85 or service:lock_threads:avg >= 3 and service:cpu_cores:rate >= 0.5) or service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum unless on (host, service) group:calling_threads:avg >= 2) or service:single_file_cores:rate unless service:pinned_thread:ratio
         for: 2m
         labels:
           finding: process_serialized
@@ -494,7 +508,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#process_serialized
           summary: 'Threads take turns on {{ $labels.service }} at {{ $labels.host }}: many threads share {{ printf "%.2f" $value }} cores.'
       - alert: PinchpointCpuSaturated
-        expr: service:run_queue_wait:rate >= 0.25 and (service:cpu_cores:rate >= 0.9 * service:allowed_cpus:max or service:cpu_cores:rate and on (host) host:cpu_saturated:ratio) and (service:waiting:sum and (service:busiest_thread_demand:ratio >= 0.6 or service:run_queue_wait:rate >= 1) or service:cpu_cores:rate >= 0.5 and (service:waiting:sum or service:processes:max and on (host) (pool:waiting:median or queue:length:median >= 1 or server:event_loop_lag_seconds:median >= 0.1)) or service:cpu_cores:rate >= 0.25 and service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= 0.02 / 10) unless service:pinned_thread:ratio unless on (host, service) (group:parked_threads:avg or group:calling_threads:avg) >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)
+        expr: (service:run_queue_wait:rate >= 0.25 and (service:cpu_cores:rate >= 0.9 * service:allowed_cpus:max or service:cpu_cores:rate and on (host) host:cpu_saturated:ratio) and (service:waiting:sum and (service:busiest_thread_demand:ratio >= 0.6 or service:run_queue_wait:rate >= 1) or service:cpu_cores:rate >= 0.5 and (service:waiting:sum or service:processes:max and on (host) (pool:waiting:median or queue:length:median >= 1 or server:event_loop_lag_seconds:median >= 0.1)) or service:cpu_cores:rate >= 0.25 and service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= 0.02 / 10) or service:run_queue_wait:rate and (service:cpu_cores:rate >= 0.9 * service:allowed_cpus:max or service:cpu_cores:rate >= 0.6 * service:allowed_cpus:max and on (host) host:cpu_saturated:ratio) and (service:waiting:sum or service:held_requests:median)) unless service:pinned_thread:ratio unless on (host, service) (group:parked_threads:avg or group:calling_threads:avg) >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)
         for: 2m
         labels:
           finding: cpu_saturated
@@ -506,9 +520,9 @@ groups:
             Profile the service, add cores, or move other work (the load generator too) off the host.
             Don't add threads, workers or pool slots; they wait for the same cores.
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#cpu_saturated
-          summary: 'Out of CPU on {{ $labels.service }} at {{ $labels.host }}: {{ printf "%.1f" $value }} threads wait for a core.'
+          summary: 'Out of CPU on {{ $labels.service }} at {{ $labels.host }}: work waits for a core, with {{ printf "%.1f" $value }} threads in the run queue.'
       - alert: PinchpointWorkersBlocked
-        expr: max by (host, service) ((group:blocked_threads:avg >= 0.6 * group:threads:avg and on (host, service) service:waiting:sum) or (group:taken_threads:avg and 2 * group:threads:avg + 2 <= on (host, service) group_left () service:unanswered:median and (group:newly_blocked:max >= 4 or group:newly_blocked:max >= 2 and group:wakeups:rate >= group:threads:avg / 2 or group:wakeups:rate >= 4 * group:threads:avg and (group:newly_blocked:max or group:threads:avg >= 2 and on (host, service) service:unanswered:min > 0) unless on (host, service) service:jvms:sum)) or (group:calling_threads:avg >= 1.5 <= group:idle_threads:avg / 2 and group:newly_blocked:max >= 2 and group:wakeups:rate >= group:calling_threads:avg and abs(group:idle_threads:avg / on (host, service) group_left () service:unanswered:median - 1) <= 0.25 unless on (host, service) service:jvms:sum) or group:parked_threads:avg)
+        expr: max by (host, service) (((group:blocked_threads:avg >= 0.6 * group:threads:avg and on (host, service) service:waiting:sum) or (group:taken_threads:avg and 2 * group:threads:avg + 2 <= on (host, service) group_left () service:unanswered:median and (group:newly_blocked:max >= 4 or group:newly_blocked:max >= 2 and group:wakeups:rate >= group:threads:avg / 2 or group:wakeups:rate >= 4 * group:threads:avg and (group:newly_blocked:max or group:threads:avg >= 2 and on (host, service) service:unanswered:min > 0) unless on (host, service) service:jvms:sum)) or (group:calling_threads:avg >= 1.5 <= group:idle_threads:avg / 2 and group:newly_blocked:max >= 2 and group:wakeups:rate >= group:calling_threads:avg and abs(group:idle_threads:avg / on (host, service) group_left () service:unanswered:median - 1) <= 0.25 unless on (host, service) service:jvms:sum) or group:parked_threads:avg or group:locked_out_threads:median) unless on (host, service) listener:half_read:median)
         for: 2m
         labels:
           finding: workers_blocked
@@ -564,7 +578,7 @@ groups:
           runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#accept_queue_full
           summary: 'Accept queue full on {{ if and $labels.listener $labels.service }}{{ $labels.listener }} ({{ $labels.service }}){{ else }}{{ $labels.listener }}{{ end }} at {{ $labels.host }}: its backlog of {{ printf "%.0f" $value }} overflows.'
       - alert: PinchpointRequestsWaiting
-        expr: listener:waiting:median
+        expr: listener:waiting:median unless listener:half_read:median
         for: 2m
         labels:
           finding: requests_waiting

@@ -46,7 +46,7 @@ const (
 	unreportedEvidence = "It kept {kept} connections to {kept.peer}, all busy, while {beyond} more requests awaited an answer."
 )
 
-const poolSizing = "raise the pool to your target rate x hold time[ ({hold})]. This load would use {needed} slots"
+const poolSizing = "raise the pool to your target rate x hold time[ ({hold})]. This load would use at most {needed} slots"
 
 func databaseFindings() []Finding {
 	return []Finding{

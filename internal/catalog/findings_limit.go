@@ -140,7 +140,7 @@ func limitFindings() []Finding {
 				{"held", Count, "nginx:connections:sum"},
 				{"limit", Count, "nginx:connections_limit:max"},
 			},
-			Evidence: []string{`nginx logged "worker_connections are not enough" at {errors}.`, "Its workers held {held} of {limit} connections, upstream ones included."},
+			Evidence: []string{`nginx logged "worker_connections are not enough" at {errors}. The clients that it turned away are not in its access log.`, "Its workers held {held} of {limit} connections, upstream ones included."},
 			RuledOut: "worker_connections[ ({held} of {limit})]",
 			Severity: Critical, Summary: "nginx logs it at {value}", Unit: PerSecond,
 			Meaning: "An nginx worker has no connection slot left. The access log can show only 200s meanwhile.",

@@ -9,11 +9,16 @@ func cpuMeasures(more ...Measure) []Measure {
 		{"cores", Count, "host:cpus:max"},
 		{"busiest", Ratio, "service:busiest_thread_cpu:ratio"},
 		{"unread", Count, "service:waiting:sum"},
+		{"unanswered", Count, "service:unanswered:median >= 1"},
 		{"oldest", Seconds, "max by (host, service) (listener:oldest_wait_seconds:median and listener:waiting:median)"},
 	}, more...)
 }
 
 const unreadEvidence = "{unread} requests waited unread[, the oldest for {oldest}]."
+const waitingEvidence = unreadEvidence + " || {unanswered} requests awaited an answer."
+
+// fillsItsCores has a series for a service that takes most of its cores itself, with none to spare.
+const fillsItsCores = `(service:cpu_cores:rate >= $cpu_busy_ratio * service:allowed_cpus:max or service:cpu_cores:rate >= 0.6 * service:allowed_cpus:max and on (host) host:cpu_saturated:ratio)`
 
 // processFindings are the ways in which a service's threads fail to keep up.
 func processFindings() []Finding {
@@ -54,7 +59,7 @@ func processFindings() []Finding {
 		},
 		{
 			ID: "hot_thread", Title: "one thread pinned", Layer: LayerThread, Subject: "{service}",
-			Condition: `service:pinned_thread:ratio and ` + waitingAnywhere,
+			Condition: `service:pinned_thread:ratio and (` + waitingAnywhere + ` or service:single_file_cores:rate)`,
 			Inputs:    forEveryService("service:busiest_thread_demand:ratio"),
 			Overrides: heldWorkers("cpu_saturated", "client_network", "pool_too_small", "process_serialized"),
 			Explains:  backlog("cpu_saturated"),
@@ -62,7 +67,7 @@ func processFindings() []Finding {
 			Measures:  cpuMeasures(Measure{"demand", Ratio, "clamp_max(service:busiest_thread_demand:ratio, 1)"}),
 			Evidence: []string{
 				"Its busiest thread ran or waited to run {demand} of the time[, while the host's {cores} cores were at {host_cpu}].",
-				unreadEvidence,
+				waitingEvidence,
 			},
 			RuledOut: "a hot thread ({busiest})", Unseen: processUnseen,
 			Severity: Critical, Summary: "it is busy {value} of the time and work waits", Unit: Ratio,
@@ -77,13 +82,14 @@ func processFindings() []Finding {
 				`service:cpu_cores:rate <= 1.3 * service:processes:max and (service:lock_threads:avg >= 0.7 and service:cpu_cores:rate >= $hot_thread_ratio or service:lock_threads:avg >= 3 and service:cpu_cores:rate >= 0.5) or ` +
 				// The kernel cannot tell every lock from an idle pool. Then a queue behind one running thread shows it.
 				`service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum ` +
-				`unless on (host, service) group:calling_threads:avg >= 2)`,
+				`unless on (host, service) group:calling_threads:avg >= 2) ` +
+				`or service:single_file_cores:rate unless service:pinned_thread:ratio`,
 			Inputs:    `group:threads:avg`,
 			Overrides: heldWorkers("cpu_saturated", "client_network", "pool_too_small"),
 			Explains:  backlog("cpu_saturated"),
 			Floods:    []string{"idle_in_transaction"},
 			Measures:  cpuMeasures(Measure{"threads", Count, "service:threads:max"}, Measure{"locked", Count, "service:lock_threads:avg >= 0.5"}),
-			Evidence:  []string{"{threads} threads shared {cpu}, and the busiest used {busiest} of one.", "{locked} of them waited for a lock at a time.", unreadEvidence},
+			Evidence:  []string{"{threads} threads shared {cpu}, and the busiest used {busiest} of one.", "{locked} of them waited for a lock at a time.", waitingEvidence},
 			RuledOut:  "a global lock", Unseen: threadsUnseen,
 			Severity: Critical, Summary: "many threads share {value}", Unit: Cores,
 			Meaning: "Many threads share about one core's worth, because an interpreter lock or a global mutex lets one run at a time.",
@@ -93,12 +99,14 @@ func processFindings() []Finding {
 		},
 		{
 			ID: "cpu_saturated", Title: "out of CPU", Layer: LayerProcess, Subject: "{service}",
-			Condition: `service:run_queue_wait:rate >= $run_queue_ratio ` +
+			Condition: `(service:run_queue_wait:rate >= $run_queue_ratio ` +
 				`and (service:cpu_cores:rate >= $cpu_busy_ratio * service:allowed_cpus:max or service:cpu_cores:rate and on (host) host:cpu_saturated:ratio) ` +
 				// A fast server at full speed fills the cores too, but none of its requests waits long for one.
 				`and (service:waiting:sum and (service:busiest_thread_demand:ratio >= 0.6 or service:run_queue_wait:rate >= 1) or ` +
 				`service:cpu_cores:rate >= 0.5 and ` + waitingAnywhere + ` or service:cpu_cores:rate >= 0.25 and ` +
 				`service:run_queue_wait:rate >= service:allowed_cpus:max and service:run_queue_wait:rate / service:context_switches:rate >= $queue_wait_seconds / 10) ` +
+				// A runtime with a thread for each core, such as Go's, queues its work where the kernel does not see it.
+				`or service:run_queue_wait:rate and ` + fillsItsCores + ` and (service:waiting:sum or service:held_requests:median)) ` +
 				// On a busy host every thread waits a little for a core. That is not why a pool that mostly waits on others is slow.
 				`unless service:pinned_thread:ratio unless on (host, service) ` +
 				`(group:parked_threads:avg or group:calling_threads:avg) >= 2 >= on (host, service) group_left () 1.5 * (service:run_queue_wait:rate + service:cpu_cores:rate)`,
@@ -108,16 +116,16 @@ func processFindings() []Finding {
 			Floods:    []string{"idle_in_transaction"},
 			Measures: cpuMeasures(
 				Measure{"saturated", Ratio, "host:cpu_saturated:ratio"},
-				Measure{"runnable", Average, "service:run_queue_wait:rate"},
+				Measure{"runnable", Average, "service:run_queue_wait:rate >= $run_queue_ratio"},
 				Measure{"allowed", Count, "service:allowed_cpus:max < on (host) group_left () host:cpus:max"},
 				Measure{"others", Cores, "clamp_min(host:cpu_cores:rate - on (host) group_right () service:cpu_cores:rate, 0)"}),
 			Evidence: []string{
 				"It may run on only {allowed} of the host's cores. || The host's {cores} cores were at {host_cpu}.",
-				"It used {cpu}[ and everything else {others}]; {runnable} of its threads waited for a core at a time.",
-				unreadEvidence,
+				"It used {cpu}[ and everything else {others}][; {runnable} of its threads waited for a core at a time].",
+				waitingEvidence,
 			},
 			RuledOut: "long waits for CPU (though the host reached {saturated}) || CPU ({host_cpu})", Unseen: processUnseen,
-			Severity: Critical, Summary: "{value} threads wait for a core", Unit: Average,
+			Severity: Critical, Summary: "work waits for a core, with {value} threads in the run queue", Unit: Average,
 			Meaning: "The cores that the service may use are all busy, and its threads wait for their turn.",
 			Confirm: "`vmstat 1` shows no idle time and an `r` above the number of cores.",
 			Do:      "profile the service, add cores, or move other work (the load generator too) off the host.",
@@ -131,20 +139,22 @@ func processFindings() []Finding {
 			Explains:  backlog(),
 			Measures: cpuMeasures(
 				Measure{"blocked", Count, blockedGroups},
-				Measure{"unanswered", Count, "service:unanswered:median"},
+				Measure{"locked", Count, "group:locked_out_threads:median"},
 				Measure{"size", Count, "group:threads:avg"},
 				Measure{"on", Count, highest(served("pinchpoint_thread_group_blocked_threads")+" > 0", "service, group, peer")},
 				Measure{"in", Count, highest(served("pinchpoint_thread_group_threads", blockedStates)+" > 0", "service, group, state")}),
 			Evidence: []string{
-				`{blocked} of {size} threads in "{blocked.group}" sat in blocking calls[ ({in.state})][, waiting for {on.peer}].`,
+				`{locked} of {size} threads in "{locked.group}" waited for a lock, while one sat in a blocking call[ ({in.state})][, waiting for {on.peer}]. || ` +
+					`{blocked} of {size} threads in "{blocked.group}" sat in blocking calls[ ({in.state})][, waiting for {on.peer}].`,
 				"The service used only {cpu}.",
-				unreadEvidence + " || {unanswered} requests awaited an answer.",
+				waitingEvidence,
 			},
 			RuledOut: "blocked workers", Unseen: threadsUnseen,
 			Severity: Critical, Summary: "{value} threads sit in blocking calls while work waits", Unit: Count,
 			Meaning: "CPU is low and work waits, because the event loop, or every thread of a pool or dispatcher, sits in a blocking call.",
 			Confirm: "Take a thread dump (`jstack`, `py-spy dump`), or read `/proc/PID/task/*/wchan`.",
-			Do: "find why {on.peer} answers slowly; then make that call non-blocking, or give it a pool of its own. || " +
+			Do: "find the lock that the {locked} threads wait for in a thread dump, and release it before the blocking call. || " +
+				"find why {on.peer} answers slowly; then make that call non-blocking, or give it a pool of its own. || " +
 				"take a thread dump to find the call; then make it non-blocking, or add workers if what it waits for has room.",
 			Dont: "add cores or raise the backlog; the threads are waiting, not working.",
 		},
@@ -152,7 +162,8 @@ func processFindings() []Finding {
 }
 
 // blockedGroups is the blocked threads of each group that holds work up.
-const blockedGroups = `(` + blockedBeforeQueue + `) or (` + blockedBeforeHiddenQueue + `) or (` + blockedAmongWaiters + `) or group:parked_threads:avg`
+const blockedGroups = `((` + blockedBeforeQueue + `) or (` + blockedBeforeHiddenQueue + `) or (` + blockedAmongWaiters + `) or group:parked_threads:avg or group:locked_out_threads:median) ` +
+	`unless on (host, service) listener:half_read:median`
 
 // With a queue in sight, any pool or event loop that is mostly blocked is its cause.
 const blockedBeforeQueue = `group:blocked_threads:avg >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum`

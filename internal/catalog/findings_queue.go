@@ -85,7 +85,7 @@ func queueFindings() []Finding {
 		},
 		{
 			ID: "requests_waiting", Title: "requests waiting", Layer: LayerAccept, Subject: listenerSubject,
-			Condition: `listener:waiting:median`,
+			Condition: `listener:waiting:median unless listener:half_read:median`,
 			Inputs:    `listener:queue_limit:max`,
 			Symptom:   true,
 			Measures:  []Measure{{"waiting", Count, "listener:waiting:median"}, {"oldest", Seconds, "listener:oldest_wait_seconds:median"}},

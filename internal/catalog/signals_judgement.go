@@ -10,6 +10,22 @@ func judgementSignals() []Signal {
 				`(listener:oldest_wait_seconds:median >= $queue_wait_seconds or ` +
 				highest(`min_over_time(`+served("pinchpoint_listener_queue_length", `listener=~"unix:.*"`)+`[$window]) > 0`, "service, listener") + `)`},
 		{"service:waiting:sum", "The same, for a service.", `sum by (host, service) (listener:waiting:median)`},
+		{"listener:half_read:median", "Requests that lie unread and yet have a thread each: the server reads their bodies after its work.",
+			`listener:unread:median > on (host, service) group_left () 2 * abs(service:unanswered:median - sum by (host, service) (group:calling_threads:avg)) ` +
+				// Quicker requests are not all counted as unanswered.
+				`<= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 unless listener:queue_length:median >= 1`},
+		{"service:held_requests:median", "Requests that a service keeps waiting, beyond its connections to peers: a queue inside it, or long polls.",
+			`service:unanswered:median - (sum by (host, service) (peer:connections:sum) or 0 * service:processes:max) >= 8 ` +
+				// By Little's law. An answer takes a segment or a connection, if not more, so this errs low.
+				`>= $queue_wait_seconds * (service:sent_segments:rate + on (host) group_left () host:connections_accepted:rate)`},
+		{"service:single_file_cores:rate", "CPU of a process that rose to just one core's worth, mostly on one thread, as it began to hold requests: they pass through a lock or a lone worker.",
+			`service:cpu_cores:rate >= 0.95 <= 1.1 and service:busiest_thread_cpu:ratio >= 0.5 and service:processes:max == 1 ` +
+				`and service:held_requests:median > 2 * service:unanswered:min and min_over_time(service:cpu_cores:rate[$history]) < 0.2`},
+		{"group:locked_out_threads:median", "Threads that look idle, but wait for a lock that one of them holds through a blocking call.",
+			`group:shared_wait_threads:median >= 3 and group:calling_threads:avg >= 0.75 and group:calling_threads:peak == 1 and group:newly_blocked:max ` +
+				// An idle pool waits on one futex too, but not while requests lie unread, nor with a thread for each request.
+				`and (group:shared_wait_threads:median >= $blocked_ratio * group:threads:avg and on (host, service) service:waiting:sum or ` +
+				`abs((group:shared_wait_threads:median + 1) / on (host, service) group_left () service:unanswered:median - 1) <= 0.25)`},
 		{"group:taken_threads:avg", "Threads that wait on a peer or sleep, in a group that has hardly any other.",
 			`group:calling_threads:avg >= (1 + $blocked_ratio) / 2 * group:threads:avg`},
 		{"group:parked_threads:avg", "Threads of a JVM's pool that look idle, yet turn over while accepted requests lie unread: they wait on futures, monitors or a pool.",

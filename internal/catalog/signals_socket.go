@@ -31,6 +31,7 @@ func socketSignals() []Signal {
 		{"service:unanswered:median", "Those whose client awaits an answer.", total(typical(unanswered), "service")},
 		{"service:unanswered:peak", "The same, at its highest in the window.", total(peak(unanswered), "service")},
 		{"service:unanswered:min", "The same, at its recent low.", total("min_over_time("+unanswered+"[$history])", "service")},
+		{"service:sent_segments:rate", "Segments sent to clients a second.", total(rate(served("pinchpoint_listener_sent_segments_total")), "service")},
 		{"service:close_wait:max", "Connections that the far end has closed and the service has not.", highest(closeWait, "service")},
 		{"service:close_wait:deriv", "Their growth a second.", highest("deriv("+closeWait+"[$window])", "service")},
 

@@ -33,6 +33,8 @@ func threadSignals() []Signal {
 		{"group:blocked_threads:avg", "Those of them that sit in a blocking call.", average(group, blockedStates) + " and group:involved:avg"},
 		{"group:calling_threads:avg", "Those of them that wait on a peer or sleep.", average(group, `state=~"socket|sleeping"`) + " and group:involved:avg"},
 		{"group:idle_threads:avg", "Threads of a group that wait for work, or in a way that looks the same.", average(group, `state="idle"`)},
+		{"group:shared_wait_threads:median", "Those of them that wait on the same thing as another.", highest(typical(served("pinchpoint_thread_group_shared_wait_threads")), group)},
+		{"group:calling_threads:peak", "Most threads of a group that were in one kind of blocking call in the window.", highest(peak(calls), group)},
 		{"service:jvms:sum", "Processes that are JVMs.", total(served("pinchpoint_thread_group_threads", `group="VM Thread"`), "service")},
 		{"service:lock_threads:avg", "Threads that wait for a lock.", average("service", `state="lock"`)},
 		{"service:disk_threads:avg", "Threads that wait for the disk.", average("service", `state="disk"`)},

@@ -17,7 +17,7 @@ type Endpoints func(inode uint64) (socket.Endpoint, bool)
 type company struct {
 	// takesTurns is set if a thread waits for connections, so that others may be queueing to do so.
 	takesTurns bool
-	// sleeps is set if most of a JVM's timed waits are on a ParkEvent. A few are by chance.
+	// sleeps is set if a JVM's waits on a ParkEvent outnumber its other timed ones. A few are there by chance.
 	sleeps bool
 	// restless counts the threads that keep waking on each condition variable.
 	restless map[futexID]int
@@ -30,25 +30,50 @@ type futexID struct {
 
 func companyOf(sample []sampled, jvm bool) company {
 	var c company
-	timed, parkEvents := 0, 0
+	otherTimed, parkEvents := 0, 0
 	for _, th := range sample {
 		c.takesTurns = c.takesTurns || th.kind == accepting || th.kind == polling || th.kind == eventLoop
-		if th.kind != timedCondition {
-			continue
-		}
-		timed++
 		if onParkEvent(th.sighting) {
 			parkEvents++
+		} else if th.kind == timedCondition {
+			otherTimed++
 		}
-		if th.WakeRate >= minLockWakeRate {
+		if th.kind == timedCondition && th.WakeRate >= minLockWakeRate {
 			if c.restless == nil {
 				c.restless = map[futexID]int{}
 			}
 			c.restless[futexID{th.pid, th.object}]++
 		}
 	}
-	c.sleeps = jvm && 2*parkEvents > timed
+	c.sleeps = jvm && parkEvents > otherTimed
 	return c
+}
+
+// lines counts the idle threads that may be in line for a lock, by what they wait on.
+type lines map[futexID]line
+
+type line struct{ seen, threads int }
+
+func (l lines) join(th sampled, jvm bool) {
+	if th.kind != condition && th.kind != timedCondition {
+		return
+	}
+	id := futexID{th.pid, th.object}
+	if jvm && onParkEvent(th.sighting) {
+		id.address = 0 // each waiter for a monitor has a futex of its own
+	}
+	l[id] = line{l[id].seen + 1, l[id].threads + th.weight}
+}
+
+// drain returns the threads that do not wait alone, and empties l.
+func (l lines) drain() (threads int) {
+	for _, line := range l {
+		if line.seen > 1 {
+			threads += line.threads
+		}
+	}
+	clear(l)
+	return threads
 }
 
 // classify returns a thread's State and, if it is blocked on one that is known, its peer.
@@ -87,7 +112,7 @@ func (c *company) conditionState(th *thread) State {
 		return Lock
 	case c.restless[futexID{th.pid, th.object}] > 1:
 		return Lock
-	case c.sleeps && onParkEvent(th.sighting):
+	case c.sleeps && th.kind == timedCondition && onParkEvent(th.sighting):
 		return Sleeping
 	}
 	return Idle

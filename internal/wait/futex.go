@@ -37,10 +37,10 @@ func futexSighting(c *proc.Syscall) sighting {
 	return sighting{kind: parked}
 }
 
-// onParkEvent reports whether a JVM's thread may be in Thread.sleep or Object.wait.
-// HotSpot serves those from a ParkEvent, which it aligns to 256 bytes, and the waits of
-// java.util.concurrent, such as an idle pool's, from an object that lies anywhere.
+// onParkEvent reports whether a JVM's thread may be in Thread.sleep or Object.wait, or wait to
+// enter a monitor. HotSpot serves those from a ParkEvent, which it aligns to 256 bytes, and the
+// waits of java.util.concurrent, such as an idle pool's, from an object that lies anywhere.
 func onParkEvent(s sighting) bool {
 	const beforeMutex, withinCondition = 40, 40
-	return s.kind == timedCondition && s.object%256 == beforeMutex+mutexBytes+withinCondition
+	return (s.kind == condition || s.kind == timedCondition) && s.object%256 == beforeMutex+mutexBytes+withinCondition
 }

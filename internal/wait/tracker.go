@@ -48,7 +48,9 @@ type Group struct {
 	Threads []Count
 	// Blocked counts the threads in state Socket by peer, where that is known.
 	Blocked map[string]int
-	Wakeups uint64
+	// SharingWait counts the Idle threads that wait on the same thing as another: a lock, or a pool's queue.
+	SharingWait int
+	Wakeups     uint64
 }
 
 // Count is the number of threads in a State.
@@ -64,6 +66,7 @@ type Tracker struct {
 	threads  map[task]*thread
 	services map[string]*serviceMemory
 	sample   []sampled
+	lines    lines
 }
 
 type serviceMemory struct {
@@ -93,7 +96,7 @@ type sampled struct {
 
 // NewTracker returns a Tracker that reads fs.
 func NewTracker(fs *proc.FS) *Tracker {
-	return &Tracker{inspector: newInspector(fs), threads: map[task]*thread{}, services: map[string]*serviceMemory{}}
+	return &Tracker{inspector: newInspector(fs), threads: map[task]*thread{}, services: map[string]*serviceMemory{}, lines: lines{}}
 }
 
 // Read classifies the threads of a reading.
@@ -201,7 +204,7 @@ func (t *Tracker) readGroups(name string, m *serviceMemory, endpoints Endpoints)
 			out.Hidden = out.Hidden || th.access == noAccess
 			out.Coarse = out.Coarse || th.access == channelOnly
 		}
-		out.Groups = append(out.Groups, m.count(groupName, t.sample, endpoints))
+		out.Groups = append(out.Groups, t.countSample(groupName, m, endpoints))
 	}
 	if !readable {
 		for i := range out.Groups {
@@ -211,15 +214,18 @@ func (t *Tracker) readGroups(name string, m *serviceMemory, endpoints Endpoints)
 	return out
 }
 
-func (m *serviceMemory) count(name string, sample []sampled, endpoints Endpoints) Group {
-	g := m.groups[name]
+func (t *Tracker) countSample(name string, m *serviceMemory, endpoints Endpoints) Group {
+	g, jvm := m.groups[name], m.groups[jvmGroup] != nil
 	out := Group{Name: name, Wakeups: g.wakeups}
-	company := companyOf(sample, m.groups[jvmGroup] != nil)
+	company := companyOf(t.sample, jvm)
 	var counts [stateCount]int
-	for _, th := range sample {
+	for _, th := range t.sample {
 		state, peer := company.classify(th.thread, endpoints)
 		counts[state] += th.weight
 		g.visited[state] = true
+		if state == Idle {
+			t.lines.join(th, jvm)
+		}
 		if peer != "" {
 			if out.Blocked == nil {
 				out.Blocked = map[string]int{}
@@ -227,6 +233,7 @@ func (m *serviceMemory) count(name string, sample []sampled, endpoints Endpoints
 			out.Blocked[m.peers.Admit(peer)] += th.weight
 		}
 	}
+	out.SharingWait = t.lines.drain()
 	for state, visited := range g.visited {
 		if visited {
 			out.Threads = append(out.Threads, Count{State(state), counts[state]})

@@ -17,7 +17,10 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/usage"
 )
 
-const fakePID = 100
+const (
+	fakePID   = 100
+	parkEvent = 80 + mutexBytes
+)
 
 // fakeProcess is one process in a /proc that is a folder. Its first thread is its main one.
 type fakeProcess struct {
@@ -57,12 +60,16 @@ func (p *fakeProcess) add(name, call string, wakeRate float32) {
 	p.Threads = append(p.Threads, usage.Thread{TID: fakePID + len(p.Threads), Timeslices: 1, WakeRate: wakeRate})
 }
 
-// read returns the counts by "group state".
-func (p *fakeProcess) read() map[string]int {
+func (p *fakeProcess) groups() []Group {
 	p.now = p.now.Add(time.Second)
 	reading := &usage.Reading{At: p.now, Services: []usage.Service{{Name: "app", Processes: []usage.Process{p.Process}}}}
+	return p.tracker.Read(reading, func(uint64) (socket.Endpoint, bool) { return socket.Endpoint{}, true })[0].Groups
+}
+
+// read returns the counts by "group state".
+func (p *fakeProcess) read() map[string]int {
 	counts := map[string]int{}
-	for _, g := range p.tracker.Read(reading, func(uint64) (socket.Endpoint, bool) { return socket.Endpoint{}, true })[0].Groups {
+	for _, g := range p.groups() {
 		for _, c := range g.Threads {
 			counts[g.Name+" "+c.State.String()] = c.Threads
 		}
@@ -88,7 +95,6 @@ func TestAWaitIsReadAgainOnlyAfterTheThreadRan(t *testing.T) {
 }
 
 func TestThreadsAreJudgedByTheirCompany(t *testing.T) {
-	const parkEvent = 80 + mutexBytes
 	p := newFakeProcess(t)
 	p.add("app", inCall(unix.SYS_FUTEX, 0x1000, 0x189), 0)
 	p.add("VM Thread", timedWait(0x2000), 1)
@@ -106,6 +112,28 @@ func TestThreadsAreJudgedByTheirCompany(t *testing.T) {
 		"main idle": 1, "VM Thread idle": 1, "interpreter lock": 3, "shared queue idle": 3, "busy pool idle": 3,
 		"sleepers sleeping": 3, "chance idle": 3, "turns idle": 4, "locked lock": 3,
 	})
+}
+
+func TestThreadsThatShareAWait(t *testing.T) {
+	untimedWait := func(address uint64) string { return inCall(unix.SYS_FUTEX, address, 0x189) }
+	for jvm, monitorWaiters := range map[string]int{"VM Thread": 3, "timer": 0} {
+		p := newFakeProcess(t)
+		p.add("app", untimedWait(0x1000), 0)
+		p.add(jvm, timedWait(0x2000), 1)
+		for i := range uint64(3) {
+			p.add("one lock", untimedWait(0x3000), 1)
+			p.add("long polls", timedWait(0x4000+i*0x100), 1)
+			p.add("interpreter", timedWait(0x5000), 200)
+			p.add("monitor", untimedWait(0x6000+i*0x100+parkEvent), 1)
+		}
+		p.add("one lock", untimedWait(0x7000), 1)
+		want := map[string]int{"one lock": 3, "monitor": monitorWaiters}
+		for _, g := range p.groups() {
+			if g.SharingWait != want[g.Name] {
+				t.Errorf("beside %q: %d threads of %q share a wait, want %d", jvm, g.SharingWait, g.Name, want[g.Name])
+			}
+		}
+	}
 }
 
 func TestNamesAreBoundedMergedAndFollowed(t *testing.T) {

@@ -53,6 +53,15 @@ func workerFaults() []scenario {
 				clients: clientFigures{"p50": atLeast(0.4)},
 			}
 		}},
+		// Every request is read at once, and those in line for the lock look idle.
+		{name: "workers_blocked_python_lock", verdict: "workers_blocked", subject: "stock", setUp: func(t *testing.T) plan {
+			app{name: "stock.py", options: "--lock --sleep=0.04"}.start(t)
+			return plan{
+				load:    wrk(t, 20, url(appPort)),
+				proof:   []fact{unread(t).usually(atMost(1)), cpuSeconds(t, "stock.py").perSecond(littleCPU)},
+				clients: clientFigures{"p50": atLeast(0.6)},
+			}
+		}},
 		{name: "workers_blocked_prefork", verdict: "workers_blocked", subject: "checkout", setUp: func(t *testing.T) plan {
 			app{name: "payments", options: "-sleep=150ms", port: peerPort}.start(t)
 			app{name: "checkout.py", options: fmt.Sprint("--workers=4 --peer=", peerPort)}.start(t)

@@ -42,6 +42,15 @@ func healthyScenarios() []scenario {
 				clients: clientFigures{"failed": exactly(0), "p50": span{1, 1.1}},
 			}
 		}},
+		// Each request lies partly unread, but has its thread already.
+		{name: "healthy_body_read_late", verdict: healthy, setUp: func(t *testing.T) plan {
+			app{name: "uploads.py", options: "--sleep=0.3"}.start(t)
+			return plan{
+				load:    paced("-connections=20 -rate=40 -body=30000", url(appPort)),
+				proof:   []fact{unread(t).usually(span{9, 15})},
+				clients: served(40, 0.35),
+			}
+		}},
 		{name: "healthy_busy_but_fast", verdict: healthy, alone: true, setUp: func(t *testing.T) plan {
 			app{name: "game-api", options: "-hash=192"}.start(t)
 			proxy{}.start(t)

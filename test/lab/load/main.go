@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -33,6 +34,7 @@ type generator struct {
 	fresh       bool
 	ramp        time.Duration
 	readPause   time.Duration
+	body        []byte
 
 	mu        sync.Mutex
 	latencies []time.Duration
@@ -49,11 +51,12 @@ func main() {
 	flag.DurationVar(&g.ramp, "ramp", 0, "time over which the clients join, one after another")
 	flag.BoolVar(&g.fresh, "fresh", false, "open a connection for each request")
 	flag.DurationVar(&g.readPause, "read-pause", 0, "pause after each 16 KiB of a response")
+	bodyBytes := flag.Int("body", 0, "bytes to send with each request")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: load [flags] URL")
 	}
-	g.url = flag.Arg(0)
+	g.url, g.body = flag.Arg(0), make([]byte, *bodyBytes)
 
 	ctx, cancel := context.WithTimeout(context.Background(), *duration)
 	defer cancel()
@@ -121,7 +124,7 @@ func (g *generator) send(ctx context.Context, client *http.Client) (ok bool) {
 }
 
 func (g *generator) fetch(ctx context.Context, client *http.Client) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.url, bytes.NewReader(g.body))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 """An HTTP server, threaded or prefork, whose options say what each request does."""
 
 import argparse
+import contextlib
 import http.server
 import mmap
 import os
@@ -25,6 +26,7 @@ def parse_options() -> argparse.Namespace:
     add("--compute", type=float, default=0, help="seconds of CPU, holding the interpreter lock")
     add("--sleep", type=float, default=0, help="seconds")
     add("--peer", type=int, help="port of an HTTP service to call")
+    add("--lock", action="store_true", help="do all of a request's work under one lock")
     add("--leak", action="store_true", help="never close the connection to the peer")
     add("--mongodb", type=int, help="port of a MongoDB to query, on a connection for each thread")
     add("--mapped", help="file of which to touch random pages")
@@ -104,6 +106,7 @@ def serve_in_turn(server: http.server.HTTPServer) -> None:
 def main() -> None:
     options = parse_options()
     work = Work(options)
+    lock = threading.Lock() if options.lock else contextlib.nullcontext()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         # A prefork worker closes after each answer, or one client would own it.
@@ -112,9 +115,11 @@ def main() -> None:
         def do_GET(self) -> None:
             status = 200
             try:
-                work.run()
+                with lock:
+                    work.run()
             except OSError:
                 status = 503
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
             self.send_response_only(status)
             self.send_header("Content-Length", "0")
             self.end_headers()
