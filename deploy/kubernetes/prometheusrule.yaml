@@ -499,7 +499,7 @@ spec:
             runbook_url: https://github.com/pinchpoint/pinchpoint/blob/main/docs/findings.md#hot_thread
             summary: 'One thread pinned on {{ $labels.service }} at {{ $labels.host }}: it is busy {{ $value | humanizePercentage }} of the time and work waits.'
         - alert: PinchpointProcessSerialized
-          expr: service:cpu_cores:rate > service:busiest_thread_cpu:ratio / 0.65 and service:allowed_cpus:max >= 2 and (service:cpu_cores:rate <= 1.3 * service:processes:max and (service:lock_threads:avg >= 0.7 and service:cpu_cores:rate >= 0.85 or service:lock_threads:avg >= 3 and service:cpu_cores:rate >= 0.5) or service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum unless on (host, service) group:calling_threads:avg >= 2) or service:single_file_cores:rate unless service:pinned_thread:ratio
+          expr: service:cpu_cores:rate > service:busiest_thread_cpu:ratio / 0.65 and service:allowed_cpus:max >= 2 and (service:cpu_cores:rate <= 1.3 * service:processes:max and (service:lock_threads:avg >= 0.7 and service:cpu_cores:rate >= 0.85 or service:lock_threads:avg >= 3 and service:cpu_cores:rate >= 0.5) or service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum unless on (host, service) group:calling_threads:avg >= 2) or service:single_file_cores:rate and service:allowed_cpus:max >= 2 unless service:pinned_thread:ratio
           for: 2m
           labels:
             finding: process_serialized

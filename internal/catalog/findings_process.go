@@ -83,7 +83,7 @@ func processFindings() []Finding {
 				// The kernel cannot tell every lock from an idle pool. Then a queue behind one running thread shows it.
 				`service:cpu_cores:rate >= 0.6 <= 1.3 and service:processes:max == 1 and service:active_threads:avg >= 0.7 < 2 and service:waiting:sum ` +
 				`unless on (host, service) group:calling_threads:avg >= 2) ` +
-				`or service:single_file_cores:rate unless service:pinned_thread:ratio`,
+				`or service:single_file_cores:rate and service:allowed_cpus:max >= 2 unless service:pinned_thread:ratio`,
 			Inputs:    `group:threads:avg`,
 			Overrides: heldWorkers("cpu_saturated", "client_network", "pool_too_small"),
 			Explains:  backlog("cpu_saturated"),

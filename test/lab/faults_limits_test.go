@@ -69,6 +69,16 @@ func limitFaults() []scenario {
 				},
 			}
 		}},
+		// Go runs a thread for each core, so the kernel's run queue stays short.
+		{name: "cpu_saturated_go", verdict: "cpu_saturated", subject: "thumbnails", alone: true, setUp: func(t *testing.T) plan {
+			cores := runtime.NumCPU()
+			app{name: "thumbnails", options: "-hash=12000"}.start(t)
+			return plan{
+				load:    wrk(t, 24*cores, url(appPort)),
+				proof:   []fact{cpuSeconds(t, "thumbnails").perSecond(atLeast(0.8 * float64(cores)))},
+				clients: clientFigures{"p50": atLeast(0.05)},
+			}
+		}},
 		{name: "memory_pressure", verdict: "memory_pressure", subject: "search", alone: true, setUp: func(t *testing.T) plan {
 			index, disk := uncachedFile(t, 64)
 			// A cloud volume's speed. On a disk as fast as memory, thrashing costs only CPU.
