@@ -34,7 +34,13 @@ func Down(target Target) Scrape { return Scrape{newEncoder(target, 0).text} }
 
 // FromFamilies is a reading of collectors. Histograms keep their classic buckets.
 func FromFamilies(target Target, families []*dto.MetricFamily) Scrape {
-	e := newEncoder(target, 1)
+	// Growing step by step would leave five times the text behind as garbage.
+	const usualLineBytes = 160
+	e, series := newEncoder(target, 1), 0
+	for _, family := range families {
+		series += len(family.GetMetric())
+	}
+	e.text = slices.Grow(e.text, series*usualLineBytes)
 	var pairs []labels.Label
 	for _, family := range families {
 		name := family.GetName()
