@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -12,8 +13,16 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){program: main}) }
 
 func TestScripts(t *testing.T) {
+	recording, err := filepath.Abs("../../internal/recording/testdata/v1.om.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
-		Dir:  "testdata/script",
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("RECORDING", recording)
+			return nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
 	})
 }
