@@ -303,6 +303,9 @@ func FuzzCount(f *testing.F) {
 		for _, count := range c.Statuses.All() {
 			counted += count
 		}
+		if format.breaks > 0 && string(c.folder.pending) == line+"\n" { // it waits, whole, for the rest of its record
+			counted++
+		}
 		if counted > 1 || counted == 0 && len(tidy([]byte(line))) > 0 {
 			t.Errorf("one line was counted %d times", counted)
 		}
