@@ -55,7 +55,9 @@ func serverFaults(servers ...server) []fault {
 			for _, one := range servers {
 				defer freeze(t, one.PID)()
 			}
-			over, scrape := time.After(frozenFor), s.exporter.Scrape(t)
+			over := time.After(frozenFor)
+			s.exporter.Scrape(t) // this one may share a reading that was answered just before the freeze
+			scrape := s.exporter.Scrape(t)
 			for _, one := range servers {
 				if scrape.Sum("pinchpoint_scrape_collector_success", "server="+one.address) > 0 {
 					t.Errorf("%s is frozen, and yet is said to have answered", one.name)
