@@ -25,7 +25,7 @@ func addNginxFlags(cmd *kingpin.CmdClause) *nginxFlags {
 func (*nginxFlags) collectorNames() []string { return []string{"nginx"} }
 
 func (f *nginxFlags) open(env *environment) ([]collector.Entry, error) {
-	f.ProcPath, f.FineRequestTimes = env.procPath, env.Recording
+	f.ProcPath, f.FineRequestTimes = env.procFS.Root(), env.Recording
 	watcher, err := nginx.New(f.Options)
 	if err != nil {
 		return nil, err

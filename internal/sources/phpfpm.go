@@ -29,5 +29,5 @@ func (f *phpFPMFlags) open(env *environment) ([]collector.Entry, error) {
 		}
 		addresses = append(addresses, address)
 	}
-	return []collector.Entry{{Name: "phpfpm", Named: len(addresses) > 0, Collector: collector.NewPHPFPM(env.host, wait.NewAcceptors(env.procFS), env.procPath, addresses)}}, nil
+	return []collector.Entry{{Name: "phpfpm", Named: len(addresses) > 0, Collector: collector.NewPHPFPM(env.host, wait.NewAcceptors(env.procFS), env.procFS.Root(), addresses)}}, nil
 }

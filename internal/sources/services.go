@@ -31,7 +31,7 @@ func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	env.discoverer = service.NewDiscoverer(service.Config{ProcPath: env.procPath, SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
+	env.discoverer = service.NewDiscoverer(service.Config{ProcPath: env.procFS.Root(), SysPath: env.sysPath, Selection: selection, LoadPID: env.LoadPID})
 	env.host.Services = fresh.NewSource(env.timeout, env.discoverer.Scan)
 	census := socket.Config{Proc: env.procFS, Databases: env.databases, Services: env.host.Services.Get}
 	if selection.Automatic() {

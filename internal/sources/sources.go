@@ -45,8 +45,8 @@ type group interface {
 // environment is what groups share. A group may fill in a field for those after it.
 type environment struct {
 	Options
-	procPath, sysPath string
-	timeout           time.Duration
+	sysPath string
+	timeout time.Duration
 
 	// databases holds the addresses of watched databases, as listener labels write them.
 	databases []string
@@ -100,7 +100,7 @@ func (f *Flags) Open(opts Options) (*collector.Set, error) {
 	if err := capability.Raise(); err != nil {
 		opts.Logger.Warn("Going on without capabilities", "cause", err)
 	}
-	env := &environment{Options: opts, procPath: *f.procPath, sysPath: *f.sysPath, timeout: *f.timeout, procFS: proc.NewFS(*f.procPath)}
+	env := &environment{Options: opts, sysPath: *f.sysPath, timeout: *f.timeout, procFS: proc.NewFS(*f.procPath)}
 	var entries []collector.Entry
 	for _, g := range f.groups {
 		opened, err := g.open(env)
