@@ -210,6 +210,20 @@ func TestDatabaseClients(t *testing.T) {
 	h.expect("app.py [5] 0", "app.py:client [13 14] 0")
 }
 
+func TestClientKeepsItsServiceWhenItsParentBecomesOne(t *testing.T) {
+	h := newHost(t, nil, nil)
+	adopt := func(pid int) {
+		h.Adopt(slices.DeleteFunc(slices.Clone(h.scan().Processes), func(p Process) bool { return p.PID != pid }))
+	}
+	h.start(program{pid: 10, parent: 1, command: "python3 jobs.py"})
+	h.start(program{pid: 11, parent: 10, command: "php early.php"})
+	h.start(program{pid: 12, parent: 10, command: "php late.php"})
+	adopt(11)
+	h.expect("early.php [11] 0")
+	adopt(10)
+	h.expect("early.php [11] 0", "jobs.py [10 12] 0")
+}
+
 func TestServicesAreBounded(t *testing.T) {
 	h := newHost(t, nil, nil)
 	for i := range MaxServices + 3 {

@@ -49,9 +49,11 @@ func endure(t *testing.T, duration time.Duration, race bool) {
 	s := &soak{stack: startStack(t)}
 	s.logs = &nginxLogs{nginx: s.nginx}
 	s.exporter = startExporter(t, s.flags, race)
-	recorder := startRecorder(t, testbed.TempDir(t), "5s", s.flags)
 	s.startLoad(t)
 	s.exporter.learnHealth(t)
+	// The recorder is a database client. Found before this test, its parent, it would be a service of its own.
+	recorder := startRecorder(t, testbed.TempDir(t), "5s", s.flags)
+	recorder.awaitRounds(t, 1)
 	startScrapers(t, s.exporter)
 	before := s.exporter.footprint(t)
 
