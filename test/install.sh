@@ -23,7 +23,9 @@ command -v node >/dev/null || packages+=(nodejs)
 environments=(
 	postgresql12:postgresql=12
 	postgresql18:postgresql=18
-	mongodb:mongodb
+	mongodb6:mongodb=6
+	mongodb7:mongodb=7
+	mongodb8:mongodb=8
 	golangci-lint:golangci-lint=2.12.2
 )
 

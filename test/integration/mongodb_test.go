@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -45,9 +46,28 @@ func runMongoCommand(t *testing.T, client *mongo.Client, command string) error {
 	return client.Database("admin").RunCommand(t.Context(), parsed).Err()
 }
 
+func awaitRefusals(t *testing.T, server *testbed.MongoDB, want int) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		if got := strings.Count(server.Output(), "too many open connections"); got != want {
+			return fmt.Errorf("the server logged %d refusals, want %d", got, want)
+		}
+		return nil
+	})
+}
+
+// forEachMongoDB covers the three layouts of serverStatus.
+func forEachMongoDB(t *testing.T, body func(t *testing.T, version string)) {
+	for _, version := range []string{"6", "7", "8"} {
+		t.Run(version, func(t *testing.T) {
+			testbed.Isolate(t, func(t *testing.T) { body(t, version) })
+		})
+	}
+}
+
 func TestMongoDBFullBeforeTheFirstScrape(t *testing.T) {
-	testbed.Isolate(t, func(t *testing.T) {
-		server := testbed.StartMongoDB(t, "--maxConns=10")
+	forEachMongoDB(t, func(t *testing.T, version string) {
+		server := testbed.StartMongoDBVersion(t, version, "--maxConns=10")
 		e := testbed.StartExporter(t, "--mongodb.uri="+server.URI)
 		var clients []net.Conn
 		for range 11 {
@@ -57,27 +77,36 @@ func TestMongoDBFullBeforeTheFirstScrape(t *testing.T) {
 			}
 			clients = append(clients, conn)
 		}
+		full := map[string]float64{"slots_in_use": 8, "slots_idle": 0, "slots_limit": 10, "rejections_total": 3}
+		idle := map[string]float64{"slots_in_use": 0, "slots_idle": 8, "slots_limit": 10, "rejections_total": 3, "acquisitions_total": 8}
+		if version == "6" { // it admits one past its limit, and counts no refusals
+			full = map[string]float64{"slots_in_use": 9, "slots_idle": 0, "slots_limit": 10}
+			idle = map[string]float64{"slots_in_use": 0, "slots_idle": 8, "slots_limit": 10, "acquisitions_total": 9}
+		}
 		labels := []string{"kind=mongodb", "pool=connections", "server=" + server.Address}
-		awaitPool(t, e, map[string]float64{"slots_in_use": 8, "slots_idle": 0, "slots_limit": 10, "rejections_total": 3}, labels...)
+		awaitPool(t, e, full, labels...)
+		awaitRefusals(t, server, 11-int(full["slots_in_use"]))
 		for _, conn := range clients {
 			_ = conn.Close()
 		}
-		idle := map[string]float64{"slots_in_use": 0, "slots_idle": 8, "slots_limit": 10, "rejections_total": 3, "acquisitions_total": 8}
 		if resident := awaitPool(t, e, idle, labels...).Sum("pinchpoint_mongodb_resident_memory_bytes"); resident < 20<<20 || resident > 2<<30 {
 			t.Errorf("resident memory is %v", resident)
 		}
 
 		server.Restart(t)
-		if err := e.Scrape(t).Equals(3, "pinchpoint_pool_rejections_total", labels...); err != nil {
+		first := e.Scrape(t)
+		if version == "6" {
+			wantNoFigure(t, first, "pool_rejections_total")
+		} else if err := first.Equals(3, "pinchpoint_pool_rejections_total", labels...); err != nil {
 			t.Errorf("the first scrape after a restart: %v", err)
 		}
 	})
 }
 
 func TestMongoDBTicketsAndOperations(t *testing.T) {
-	testbed.Isolate(t, func(t *testing.T) {
-		server := testbed.StartMongoDB(t, "--setParameter=enableTestCommands=1",
-			"--setParameter=storageEngineConcurrentReadTransactions=5", "--setParameter=storageEngineConcurrentWriteTransactions=6")
+	forEachMongoDB(t, func(t *testing.T, version string) {
+		server := testbed.StartMongoDBVersion(t, version, "--setParameter=enableTestCommands=1",
+			"--setParameter=wiredTigerConcurrentReadTransactions=5", "--setParameter=wiredTigerConcurrentWriteTransactions=6")
 		e := testbed.StartExporter(t, "--mongodb.uri="+server.URI)
 		awaitPool(t, e, map[string]float64{"slots_in_use": 0, "slots_limit": 5, "waiters": 0}, "pool=read")
 
@@ -91,15 +120,23 @@ func TestMongoDBTicketsAndOperations(t *testing.T) {
 			return e.Scrape(t).Equals(3, "pinchpoint_mongodb_operations_total", "operation=write")
 		})
 
+		began := time.Now()
 		for range 8 {
-			go func() { _ = runMongoCommand(t, client, `{"sleep": 1, "lock": "ir", "secs": 3}`) }()
+			go func() { _ = runMongoCommand(t, client, `{"sleep": 1, "lock": "ir", "secs": 600}`) }()
 		}
 		awaitPool(t, e, map[string]float64{"slots_in_use": 5, "slots_idle": 0, "slots_limit": 5, "waiters": 3}, "pool=read")
 		awaitPool(t, e, map[string]float64{"slots_in_use": 0, "slots_limit": 6, "waiters": 0}, "pool=write")
+		time.Sleep(time.Second)
+		_ = runMongoCommand(t, client, `{"killAllSessions": []}`) // it ends its own session too
 		after := awaitPool(t, e, map[string]float64{"slots_in_use": 0, "waiters": 0}, "pool=read")
+		if version == "6" {
+			wantNoFigure(t, after, "pool_hold_seconds_total")
+			wantNoFigure(t, after, "pool_wait_seconds_total")
+			return
+		}
 		held, waited := after.Sum("pinchpoint_pool_hold_seconds_total", "pool=read"), after.Sum("pinchpoint_pool_wait_seconds_total", "pool=read")
-		if held < 23 || held > 48 || waited < 3 || waited > held {
-			t.Errorf("eight holds of 3 s, three of them queued: held %v s, waited %v s", held, waited)
+		if took := time.Since(began).Seconds(); held < 5 || held > 10*took || waited < 3 || waited > held {
+			t.Errorf("five held and three queued, for 1 to %v s: held %v s, waited %v s", took, held, waited)
 		}
 	})
 }

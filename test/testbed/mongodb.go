@@ -23,10 +23,16 @@ type MongoDB struct {
 // StartMongoDB runs mongod on a free port with the given flags, such as "--maxConns=20".
 func StartMongoDB(t testing.TB, flags ...string) *MongoDB {
 	t.Helper()
+	return StartMongoDBVersion(t, "8", flags...)
+}
+
+// StartMongoDBVersion is StartMongoDB for a major version: "6", "7" or "8".
+func StartMongoDBVersion(t testing.TB, version string, flags ...string) *MongoDB {
+	t.Helper()
 	address := FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	m := &MongoDB{Address: address, URI: "mongodb://" + address, argv: slices.Concat([]string{
-		CondaProgram(t, "mongodb", "mongod"), "--dbpath=" + TempDir(t), "--bind_ip=" + host, "--port=" + port,
+		CondaProgram(t, "mongodb"+version, "mongod"), "--dbpath=" + TempDir(t), "--bind_ip=" + host, "--port=" + port,
 		"--nounixsocket", "--wiredTigerCacheSizeGB=0.25", "--setParameter=diagnosticDataCollectionEnabled=false",
 	}, flags)}
 	m.Restart(t)
