@@ -102,6 +102,8 @@ spec:
           expr: max by (host, service, listener) (label_replace(label_join(sum by (host, instance, service, listener) (rate(pinchpoint_listener_retransmitted_segments_total{service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?")) / (max by (host, service, listener) (label_replace(label_join(sum by (host, instance, service, listener) (rate(pinchpoint_listener_sent_segments_total{service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?")) >= 20 * 1)
         - record: service:inbound_connections:sum
           expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (pinchpoint_listener_connections{state="established", service!~"load|pinchpoint([.:].*)?"}), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
+        - record: service:inbound_connections:median
+          expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (quantile_over_time(0.5, pinchpoint_listener_connections{state="established", service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
         - record: service:inbound_connections:peak
           expr: max by (host, service) (label_replace(label_join(sum by (host, instance, service) (max_over_time(pinchpoint_listener_connections{state="established", service!~"load|pinchpoint([.:].*)?"}[1m])), "host", ";", "host", "instance"), "host", "$1$2", "host", "([^;]+);.*|;(.*?)(?::[0-9]+)?"))
         - record: service:inbound_connections:deriv
@@ -255,7 +257,7 @@ spec:
         - record: service:waiting:sum
           expr: sum by (host, service) (listener:waiting:median)
         - record: listener:half_read:median
-          expr: listener:unread:median > on (host, service) group_left () 2 * abs(service:unanswered:median - sum by (host, service) (group:calling_threads:avg)) <= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 unless listener:queue_length:median >= 1
+          expr: (listener:unread:median > on (host, service) group_left () 2 * abs(service:unanswered:median - sum by (host, service) (group:calling_threads:avg)) <= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 or listener:unread:median > on (host, service) group_left () 2 * abs(service:inbound_connections:median - max by (host, service) (group:blocked_threads:avg)) <= on (host, service) group_left () 1.5 * max by (host, service) (group:calling_threads:avg)) unless listener:queue_length:median >= 1
         - record: service:held_requests:median
           expr: service:unanswered:median - (sum by (host, service) (peer:connections:sum) or 0 * service:processes:max) >= 8 >= 0.02 * (service:sent_segments:rate + on (host) group_left () host:connections_accepted:rate)
         - record: service:single_file_cores:rate

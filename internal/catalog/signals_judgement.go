@@ -11,9 +11,11 @@ func judgementSignals() []Signal {
 				highest(`min_over_time(`+served("pinchpoint_listener_queue_length", `listener=~"unix:.*"`)+`[$window]) > 0`, "service, listener") + `)`},
 		{"service:waiting:sum", "The same, for a service.", `sum by (host, service) (listener:waiting:median)`},
 		{"listener:half_read:median", "Requests that lie unread and yet have a thread each: the server reads their bodies after its work.",
-			`listener:unread:median > on (host, service) group_left () 2 * abs(service:unanswered:median - sum by (host, service) (group:calling_threads:avg)) ` +
-				// Quicker requests are not all counted as unanswered.
-				`<= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 unless listener:queue_length:median >= 1`},
+			`(listener:unread:median > on (host, service) group_left () 2 * abs(service:unanswered:median - sum by (host, service) (group:calling_threads:avg)) ` +
+				`<= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 or ` +
+				// Quicker requests are not all counted as unanswered, so there every connection must have a thread.
+				`listener:unread:median > on (host, service) group_left () 2 * abs(service:inbound_connections:median - max by (host, service) (group:blocked_threads:avg)) ` +
+				`<= on (host, service) group_left () 1.5 * max by (host, service) (group:calling_threads:avg)) unless listener:queue_length:median >= 1`},
 		{"service:held_requests:median", "Requests that a service keeps waiting, beyond its connections to peers: a queue inside it, or long polls.",
 			`service:unanswered:median - (sum by (host, service) (peer:connections:sum) or 0 * service:processes:max) >= 8 ` +
 				// By Little's law. An answer takes a segment or a connection, if not more, so this errs low.

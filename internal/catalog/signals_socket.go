@@ -25,6 +25,7 @@ func socketSignals() []Signal {
 			total(rate(served("pinchpoint_listener_retransmitted_segments_total")), listener) + " / (" + total(rate(served("pinchpoint_listener_sent_segments_total")), listener) + " >= 20 * $min_rate)"},
 
 		{"service:inbound_connections:sum", "Established inbound connections.", total(established, "service")},
+		{"service:inbound_connections:median", "The same, as a median over the window.", total(typical(established), "service")},
 		{"service:inbound_connections:peak", "The same, at its highest in the window.", total(peak(established), "service")},
 		{"service:inbound_connections:deriv", "Growth of inbound connections a second.", total("deriv("+established+"[$window])", "service")},
 		{"service:active_connections:sum", "Inbound connections that received data in the last few seconds.", total(served("pinchpoint_listener_active_connections"), "service")},

@@ -51,6 +51,15 @@ func healthyScenarios() []scenario {
 				clients: served(40, 0.35),
 			}
 		}},
+		// These are answered before the kernel acknowledges them, so few count as unanswered.
+		{name: "healthy_body_read_late_quickly", verdict: healthy, setUp: func(t *testing.T) plan {
+			app{name: "uploads.py", options: "--sleep=0.03"}.start(t)
+			return plan{
+				load:    paced("-connections=20 -rate=300 -body=30000", url(appPort)),
+				proof:   []fact{unread(t).usually(span{6, 14})},
+				clients: served(300, 0.04),
+			}
+		}},
 		{name: "healthy_busy_but_fast", verdict: healthy, alone: true, setUp: func(t *testing.T) plan {
 			app{name: "game-api", options: "-hash=192"}.start(t)
 			proxy{}.start(t)
