@@ -134,3 +134,16 @@ func TestBudget(t *testing.T) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
 }
+
+func TestOpeningBurstIsNotThePeak(t *testing.T) {
+	s := game(t, steady, steady)
+	s.Set("web", `_pool_acquisitions_total{kind="pgbouncer",pool="shop"}`, func(second int) float64 {
+		if second == 1 {
+			return 200
+		}
+		return 10 * steady(second)
+	})
+	if got := outlookOf(t, s, 500).TargetFactor; got != 50 {
+		t.Errorf("500/s is %v times 10/s", got)
+	}
+}

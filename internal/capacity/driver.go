@@ -20,6 +20,9 @@ const (
 // rampSpread is how much of its peak a load must vary by, to be more than steady.
 const rampSpread = 0.3
 
+// burstFactor is how far a step must stand above the next, to be no rate that was kept up.
+const burstFactor = 1.5
+
 // driver is one measure of the load, at each step, as a mean over the rate window.
 type driver struct {
 	name   string
@@ -32,10 +35,9 @@ type driver struct {
 func driversOf(run *timeline.Run, source *catalog.TrafficSource) []driver {
 	var drivers []driver
 	add := func(name string, values []float64, peak float64) {
-		// What was there before the load is not part of it.
 		rest := 0.0
-		if name != byRequests && run.First > 0 && timeline.Finite(values[run.First-1]) {
-			rest = values[run.First-1]
+		if name != byRequests {
+			rest = run.Resting(values)
 		}
 		d := driver{name: name, peak: peak - rest}
 		for _, value := range values {
@@ -50,6 +52,7 @@ func driversOf(run *timeline.Run, source *catalog.TrafficSource) []driver {
 	duringLoad := func(values []float64) []float64 { return values[run.First:run.End] }
 	if source != nil {
 		rates := run.Rates(source.Requests).Values
+		levelOpening(rates)
 		// One step's count is too noisy for a peak, and a whole window's lags a ramp.
 		add(byRequests, meanOfRates(rates, run.WindowSteps()), timeline.Peak(duringLoad(meanOfRates(rates, 2))))
 	} else {
@@ -59,6 +62,16 @@ func driversOf(run *timeline.Run, source *catalog.TrafficSource) []driver {
 	connections := run.Matching(catalog.EntryConnections, nil).Values
 	add(byConnections, meanOfReadings(connections, run.WindowSteps()), timeline.Peak(duringLoad(connections)))
 	return drivers
+}
+
+// levelOpening lowers a load's first step to its second, if it stands far above. PgBouncer counts
+// a transaction as it is asked for, so that step holds every client that then waits.
+func levelOpening(rates []float64) {
+	peak := timeline.Peak(rates)
+	first := slices.IndexFunc(rates, func(rate float64) bool { return rate > peak/10 })
+	if first >= 0 && first+1 < len(rates) && rates[first+1] > 0 && rates[first] > burstFactor*rates[first+1] {
+		rates[first] = rates[first+1]
+	}
 }
 
 // meanOfRates averages rates over the last n steps.

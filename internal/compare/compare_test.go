@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +28,7 @@ func (s setup) summarize(t *testing.T, name string) Run {
 	script.Add(t, "web", fmt.Sprintf(`
 		_listener_queue_limit{service="api",listener="[::]:80"} 511
 		_listener_connections{service="api",listener="[::]:80",state="established"} 0 32
+		_listener_connections{service="dbus",listener="unix:/run/bus",state="established"} 5
 		_service_processes{service="api"} %d
 		_service_threads{service="api"} %d
 		_thread_group_threads{service="api",group="python",state="idle"} %d
@@ -51,6 +53,12 @@ func (s setup) summarize(t *testing.T, name string) Run {
 		t.Fatal(err)
 	}
 	return run
+}
+
+func TestConnectionsFromBeforeTheLoadAreNotItsClients(t *testing.T) {
+	if settings := (setup{rate: 200}).summarize(t, "a").Settings; !slices.ContainsFunc(settings, func(s Setting) bool { return s.Name == clientsSetting && s.Value == 32 }) {
+		t.Errorf("want 32 clients in %+v", settings)
+	}
 }
 
 func TestOutcomes(t *testing.T) {

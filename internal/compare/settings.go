@@ -139,7 +139,9 @@ func (r reader) settings() []Setting {
 			}
 		}
 	}
-	if clients := r.setting(clientsSetting, "the load", r.Matching(catalog.EntryConnections, nil)); clients.Value > 0 {
+	connections := r.Matching(catalog.EntryConnections, nil)
+	clients := r.setting(clientsSetting, "the load", connections)
+	if clients.Value -= r.Resting(connections.Values); clients.Value > 0 {
 		clients.Subject = "the load"
 		settings = append(settings, clients)
 	}

@@ -84,3 +84,11 @@ func (r *Run) Matching(expr string, labels map[string]string) query.Series {
 
 // Typical is a series' median once the load has settled, or NaN.
 func (r *Run) Typical(series query.Series) float64 { return Median(ValuesAt(series, r.SettledSteps())) }
+
+// Resting is a gauge's last value before the load, which is no part of it, or 0 if there is none.
+func (r *Run) Resting(values []float64) float64 {
+	if r.First > 0 && Finite(values[r.First-1]) {
+		return values[r.First-1]
+	}
+	return 0
+}
