@@ -41,6 +41,8 @@ type Finding struct {
 	// RuledOut names the finding when it is clear. Unseen names it when it is
 	// unknown, with the flag that would show it.
 	RuledOut, Unseen string
+	// Source is the collector or reading behind Inputs. While it fails for any subject, the finding is unknown.
+	Source string
 
 	Severity Severity
 	// Summary follows the title in an alert. {value} is the condition's, in Unit.

@@ -122,7 +122,7 @@ func limitFindings() []Finding {
 				{"refused", PerSecond, "service:task_refusals:rate > 0"},
 			},
 			Evidence: []string{"Its cgroup ran {tasks} of {limit} tasks.", "The kernel refused new threads and processes at {refused}."},
-			RuledOut: "tasks ({tasks} of {limit})",
+			RuledOut: "tasks ({tasks} of {limit})", Source: "cgroup_limits",
 			Severity: Critical, Summary: "its cgroup is at its limit with {value} tasks", Unit: Count,
 			Meaning: "The service's cgroup is at its task limit, so it cannot start another thread or process.",
 			Confirm: "`systemctl show -p TasksCurrent,TasksMax`, or the cgroup's `pids.current`, `pids.max` and `pids.events`.",

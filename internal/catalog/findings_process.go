@@ -34,7 +34,7 @@ func processFindings() []Finding {
 			Explains:  backlog("slow_queries"),
 			Measures:  cpuMeasures(Measure{"throttled", Ratio, "service:throttled_periods:ratio"}, Measure{"quota", Cores, "service:cpu_quota_cores:min"}),
 			Evidence:  []string{"It used up its quota of {quota} in {throttled} of periods[, while the host's CPU was at {host_cpu}].", unreadEvidence},
-			RuledOut:  "throttling", Unseen: "cgroup limits (mount /sys/fs/cgroup)",
+			RuledOut:  "throttling", Unseen: "cgroup limits (mount /sys/fs/cgroup)", Source: "cgroup_limits",
 			Severity: Critical, Summary: "it is stopped in {value} of periods", Unit: Ratio,
 			Meaning: "The kernel stops the service for the rest of each period once its cgroup has used its CPU quota, even on an idle host.",
 			Confirm: "`nr_throttled` rises in the cgroup's `cpu.stat`.",

@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
@@ -15,6 +16,8 @@ const (
 	// scrapeGap is the time between the last two scrapes of the slowest target.
 	// irate divides by that time: a rise, or after a fall the new value.
 	scrapeGap = "max((idelta(" + heartbeat + "[$window]) > 0 or " + heartbeat + ") / irate(" + heartbeat + "[$window]) < Inf and " + heartbeat + ")"
+	// lastScrape tells a series that has ended from one that the lookback still shows.
+	lastScrape = "max(timestamp(" + heartbeat + "))"
 	// longestGap is Prometheus's lookback. Series scraped more rarely are not there between scrapes.
 	longestGap = 5 * time.Minute
 	// gapPrecision rounds a scrape's jitter away.
@@ -50,5 +53,19 @@ func Survey(ctx context.Context, querier query.Querier, cat *catalog.Catalog, fr
 	if last := seen[len(seen)-1].Add(grid.Step); last.Before(to) {
 		span.End = last
 	}
-	return span, nil
+	span.End, err = endOfScrapes(ctx, querier, cat, span, seen[len(seen)-1])
+	return span, err
+}
+
+// endOfScrapes cuts off the five minutes for which Prometheus shows a series that nothing marked
+// stale, as after an import or its own shutdown. The series was last shown at seen.
+func endOfScrapes(ctx context.Context, querier query.Querier, cat *catalog.Catalog, span Span, seen time.Time) (time.Time, error) {
+	series, err := cat.Query(ctx, querier, lastScrape, longestGap, query.Range{Start: seen, End: seen, Step: time.Second})
+	if err != nil || len(series) == 0 {
+		return span.End, err
+	}
+	if scraped := time.UnixMilli(int64(math.Round(series[0].Values[0] * 1000))); seen.Sub(scraped) > 2*span.Interval && scraped.After(span.Start) {
+		return scraped.In(span.End.Location()), nil
+	}
+	return span.End, nil
 }

@@ -1,12 +1,14 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
+	"github.com/pinchpoint/pinchpoint/internal/timeline"
 )
 
 // maxNamed is how many subjects a remark names before it counts the rest.
@@ -14,12 +16,15 @@ const maxNamed = 3
 
 // blindSpots names what was missing for much of the load.
 func (e *evaluator) blindSpots() []Remark {
-	subjects := map[string][]string{}
+	subjects, sources := map[string][]string{}, map[string]string{}
 	note := func(expr string, describe func(labels map[string]string) (what, subject string)) {
 		for _, series := range e.Series(expr) {
 			if 2*len(e.Present(series)) > e.End-e.First {
 				what, subject := describe(series.Labels)
 				subjects[what] = append(subjects[what], subject)
+				if subject != timeline.LoadService {
+					sources[what] = cmp.Or(series.Labels["reading"], series.Labels["collector"])
+				}
 			}
 		}
 	}
@@ -42,7 +47,7 @@ func (e *evaluator) blindSpots() []Remark {
 		}
 	}
 	for _, what := range slices.Sorted(maps.Keys(subjects)) {
-		remarks = append(remarks, Remark{Text: strings.Replace(what, "%s", ofSubjects(subjects[what]), 1)})
+		remarks = append(remarks, Remark{Text: strings.Replace(what, "%s", ofSubjects(subjects[what]), 1), source: sources[what]})
 	}
 	return remarks
 }

@@ -73,6 +73,9 @@ type Remark struct {
 	ID    string        `json:"id,omitempty"`
 	Layer catalog.Layer `json:"layer,omitempty"`
 	Text  string        `json:"text"`
+
+	// source is the collector or reading that failed for a service under test, if one did.
+	source string
 }
 
 // Traffic is what clients got during the load. What the source does not give is nil.

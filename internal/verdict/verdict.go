@@ -79,11 +79,20 @@ func (e *evaluator) coverage(expr string) float64 {
 
 func (e *evaluator) known(finding catalog.Finding) bool { return e.coverage(finding.Inputs) >= 0.5 }
 
+func (e *evaluator) tooShort() bool {
+	return time.Duration(e.End-e.First)*e.Grid.Step < minSamples*e.Span.Interval
+}
+
 // accountForTheRest sorts the findings that did not hold into clear and unknown.
 func (e *evaluator) accountForTheRest(ctx context.Context, result *Result) error {
+	blindSpots := e.blindSpots()
 	for _, finding := range e.Catalog.Findings {
+		failed := slices.IndexFunc(blindSpots, func(r Remark) bool { return r.source != "" && r.source == finding.Source })
 		switch {
 		case slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.ID == finding.ID }):
+		case e.tooShort(): // it shows neither that a finding is clear, nor that a flag is missing
+		case failed >= 0:
+			result.NotSeen = append(result.NotSeen, Remark{ID: finding.ID, Layer: finding.Layer, Text: blindSpots[failed].Text})
 		case !e.known(finding):
 			// With no service to read, advice on privileges and flags would only mislead.
 			if finding.Unseen != "" && (len(e.System.Hosts()) > 0 || len(e.Series(catalog.ServiceProcesses)) > 0) {
@@ -98,7 +107,7 @@ func (e *evaluator) accountForTheRest(ctx context.Context, result *Result) error
 			}
 		}
 	}
-	result.NotSeen = append(result.NotSeen, e.blindSpots()...)
+	result.NotSeen = append(result.NotSeen, blindSpots...)
 	return nil
 }
 
@@ -116,8 +125,10 @@ func (e *evaluator) decide(result *Result, episodes []*episode) Finding {
 		return verdict
 	}
 	switch {
-	case time.Duration(e.End-e.First)*e.Grid.Step < minSamples*e.Span.Interval:
-		return inconclusive("the load was too short to judge", fmt.Sprintf("It must last for %v or more.", 2*catalog.SamplesPerWindow*e.Span.Interval))
+	case e.tooShort():
+		load := e.Span.Load()
+		return inconclusive("the load was too short to judge", fmt.Sprintf("It ended after %v, and must last for %v or more.",
+			load.End.Sub(load.Start).Round(time.Millisecond), 2*catalog.SamplesPerWindow*e.Span.Interval))
 	case e.coverage(catalog.Listeners) < 0.5:
 		return inconclusive("no listening socket was seen", "Without the servers' sockets, a queue could not have been noticed.")
 	case e.coverage(catalog.Load) == 0 && result.Traffic == nil:

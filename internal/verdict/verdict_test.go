@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -207,6 +208,46 @@ func TestUnknownIsNotRuledOut(t *testing.T) {
 	isDescriptors := func(r Remark) bool { return r.ID == "fd_limit" }
 	if slices.ContainsFunc(result.RuledOut, isDescriptors) || !slices.ContainsFunc(result.NotSeen, isDescriptors) {
 		t.Errorf("ruled out %v, not seen %v", result.RuledOut, result.NotSeen)
+	}
+}
+
+func TestFailedSourceRulesNothingOutAndAsksForNoFlag(t *testing.T) {
+	const readable = "\n" + `_cgroup_tasks{service="cron"} 1` + "\n" + `_cgroup_tasks_limit{service="cron"} 100`
+	for name, c := range map[string]struct{ series, ruledOut, notSeen, not string }{
+		"another service's cgroup": {readable + "\n" + `_unreadable{reading="cgroup_limits",subject="api"} 1`, "", "cgroup limits of api", "throttling|tasks|mount"},
+		"the load's cgroup":        {readable + "\n" + `_unreadable{reading="cgroup_limits",subject="load"} 1`, "throttling", "cgroup limits of load", "mount"},
+		"Postgres":                 {"\n" + `_scrape_collector_success{collector="postgres",server="db:5432"} 0`, "", "the postgres collector of db:5432", "--postgres.dsn"},
+		"PgBouncer":                {"\n" + `_scrape_collector_success{collector="pgbouncer",server="db:6432"} 0`, "", "the pgbouncer collector of db:6432", "--pgbouncer.dsn"},
+	} {
+		result := analyze(t, script(t, 8, host+server("api", "[::]:8080", "0")+c.series), catalog.Options{})
+		ruledOut, notSeen := fmt.Sprint(Texts(result.RuledOut)), fmt.Sprint(Texts(result.NotSeen))
+		if !strings.Contains(ruledOut, c.ruledOut) || strings.Count(notSeen, c.notSeen) != 1 || regexp.MustCompile(c.not).MatchString(ruledOut+notSeen) {
+			t.Errorf("%s: ruled out %s, not seen %s", name, ruledOut, notSeen)
+		}
+	}
+}
+
+func TestLoadTooShortGetsNoOtherAdvice(t *testing.T) {
+	result := analyze(t, script(t, 1, host+server("api", "[::]:8080", "0")), catalog.Options{})
+	if len(result.RuledOut)+len(result.NotSeen) > 0 || !strings.HasPrefix(result.Verdict.Evidence[0], "It ended after 1s") {
+		t.Errorf("%q: ruled out %v, not seen %v", result.Verdict.Evidence, result.RuledOut, result.NotSeen)
+	}
+}
+
+func TestTrafficOfALoadThatCameFromElsewhere(t *testing.T) {
+	for name, c := range map[string]struct {
+		gaveUp     string
+		errorRatio float64
+	}{"it hangs up as it ends": {"0 50 30 30", 0}, "clients give up on the way": {"0 50 25 25", 50.0 / (1060 + 50)}} {
+		s := &recordingtest.Script{LoadSeconds: 60, Unmarked: true}
+		s.Add(t, "web", host+server("api", "[::]:8080", "0")+`
+			_nginx_log_in_totals{log="main"} 1
+			_nginx_requests_total{log="main",status="200"} 0 100 21 30
+			_nginx_requests_total{log="main",status="204"} 0 1
+			_nginx_requests_total{log="main",status="499"} `+c.gaveUp)
+		if got := analyze(t, s, catalog.Options{}).Traffic; got.RequestsPerSecond != 101 || *got.ErrorRatio != c.errorRatio {
+			t.Errorf("%s: %v/s with %v errors", name, got.RequestsPerSecond, *got.ErrorRatio)
+		}
 	}
 }
 

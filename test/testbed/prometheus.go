@@ -21,6 +21,8 @@ type PrometheusConfig struct {
 	// Interval is that of both scrapes and rules. The default is one second.
 	Interval  time.Duration
 	RuleFiles []string
+	// DataDir holds blocks to start with. By default there are none.
+	DataDir string
 	// Flags are added to the command line.
 	Flags []string
 }
@@ -41,7 +43,7 @@ func StartPrometheus(t testing.TB, config PrometheusConfig) *Prometheus {
 	p.Process = Start(t, slices.Concat([]string{
 		"prometheus",
 		"--config.file=" + WriteFile(t, dir, "prometheus.yml", config.file(t)),
-		"--storage.tsdb.path=" + filepath.Join(dir, "data"),
+		"--storage.tsdb.path=" + cmp.Or(config.DataDir, filepath.Join(dir, "data")),
 		"--web.listen-address=" + address,
 	}, config.Flags)...)
 	client, err := api.NewClient(api.Config{Address: p.URL})

@@ -28,7 +28,9 @@ type Level func(second int) float64
 // Script is a run with one sample a second.
 type Script struct {
 	LoadSeconds int
-	hosts       map[string]map[string]Level
+	// Unmarked leaves out when the load began and ended, as when it came from elsewhere.
+	Unmarked bool
+	hosts    map[string]map[string]Level
 }
 
 // Set gives a series its level. A counter's level is its growth a second. A
@@ -107,10 +109,11 @@ func (s *Script) Bytes(t testing.TB) []byte {
 		}
 		at := zero.Add(time.Duration(second) * time.Second)
 		must(w.Round(at, scrapes...))
-		switch second {
-		case 0:
+		switch {
+		case s.Unmarked:
+		case second == 0:
 			must(w.LoadStarted(at.Add(time.Millisecond)))
-		case s.LoadSeconds:
+		case second == s.LoadSeconds:
 			must(w.LoadEnded(at.Add(time.Millisecond), 0))
 		}
 	}
