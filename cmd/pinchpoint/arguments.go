@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,32 +33,8 @@ func parseArguments(app *kingpin.Application, args []string) (string, error) {
 		return "", err
 	}
 	chosen, err := app.Parse(args)
-	if err == nil {
-		return chosen, nil
+	if err != nil {
+		return "", explainMistake(app, args, err)
 	}
-	// kingpin repeats a stray argument, and one like these is a piece of a DSN.
-	if stray, ok := strings.CutPrefix(err.Error(), "unexpected "); ok && strings.ContainsAny(stray, "=@") {
-		err = errors.New("an argument belongs to no flag: put quotes around a value that has spaces")
-	}
-	if name := refusingFlag(app, args, err); name != "" {
-		err = fmt.Errorf("--%s: %w", name, err)
-	}
-	return "", fmt.Errorf("%w (see %s --help)", err, program)
-}
-
-// refusingFlag finds the flag whose value caused err, which kingpin does not name.
-func refusingFlag(app *kingpin.Application, args []string, err error) string {
-	parsed, parseErr := app.ParseContext(args)
-	if parseErr != nil {
-		return ""
-	}
-	for _, element := range parsed.Elements {
-		if clause, ok := element.Clause.(*kingpin.FlagClause); ok {
-			flag := clause.Model()
-			if refusal := flag.Value.Set(*element.Value); refusal != nil && refusal.Error() == err.Error() {
-				return flag.Name
-			}
-		}
-	}
-	return ""
+	return chosen, nil
 }

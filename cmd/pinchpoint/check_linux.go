@@ -9,11 +9,17 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/pinchpoint/pinchpoint/internal/check"
+	"github.com/pinchpoint/pinchpoint/internal/server"
 	"github.com/pinchpoint/pinchpoint/internal/sources"
 )
 
 func checkCommand(app *kingpin.Application) command {
 	clause := app.Command("check", "Show what is found, what cannot be read, and the exact fix. Exits with 1 if a source named by a flag fails.")
+	// These come in the service's flags file, and must not pass here if they would stop it.
+	web := addWebFlags(clause)
+	for _, flag := range clause.Model().Flags {
+		clause.GetFlag(flag.Name).Hidden()
+	}
 	sourceFlags := sources.AddFlags(clause)
 	return command{clause, func(ctx context.Context, out console) error {
 		logger := out.logger
@@ -22,6 +28,10 @@ func checkCommand(app *kingpin.Application) command {
 		}
 		set, err := sourceFlags.Open(sources.Options{Logger: logger, Explain: true})
 		if err != nil {
+			return err
+		}
+		web.Gather, web.Logger = set.Gather, logger
+		if _, err := server.New(*web); err != nil {
 			return err
 		}
 		defer set.Start(ctx)()

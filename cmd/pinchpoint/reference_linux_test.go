@@ -79,7 +79,7 @@ func flagSections() []flagSection {
 		if slices.ContainsFunc(c.Flags, isSourceFlag) {
 			live = append(live, c.Name)
 		}
-		section.Flags = slices.DeleteFunc(c.Flags, isSourceFlag)
+		section.Flags = slices.DeleteFunc(c.Flags, func(flag *kingpin.FlagModel) bool { return flag.Hidden || isSourceFlag(flag) })
 		sections = append(sections, section)
 	}
 	return append(sections,

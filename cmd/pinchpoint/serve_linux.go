@@ -8,7 +8,6 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
-	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
 	"github.com/pinchpoint/pinchpoint/internal/server"
 	"github.com/pinchpoint/pinchpoint/internal/sources"
@@ -16,11 +15,7 @@ import (
 
 func serveCommand(app *kingpin.Application) command {
 	clause := app.Command("serve", "Serve metrics to Prometheus. This is the default command.").Default()
-	config := server.Config{Web: kingpinflag.AddFlags(clause, "127.0.0.1:10187")}
-	clause.GetFlag("web.listen-address").Envar("PINCHPOINT_WEB_LISTEN_ADDRESS")
-	clause.Flag("web.telemetry-path", "Path under which to expose metrics.").Default("/metrics").StringVar(&config.MetricsPath)
-	clause.Flag("web.max-requests", "Most scrapes served at once. Others wait for up to half their timeout, and 5s at most.").Default("40").IntVar(&config.MaxScrapes)
-	clause.Flag("web.enable-pprof", "Serve Go profiles of the exporter under /debug/pprof/.").BoolVar(&config.Profiling)
+	config := addWebFlags(clause)
 	sourceFlags := sources.AddFlags(clause)
 	return command{clause, func(ctx context.Context, out console) error {
 		defer keepToOneCore()()
@@ -33,7 +28,7 @@ func serveCommand(app *kingpin.Application) command {
 			return err
 		}
 		config.Gather, config.Logger = set.Gather, out.logger
-		exporter, err := server.New(config)
+		exporter, err := server.New(*config)
 		if err != nil {
 			return err
 		}

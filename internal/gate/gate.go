@@ -23,7 +23,7 @@ type Limits struct {
 func (l *Limits) SetP99(text string) error {
 	limit, err := time.ParseDuration(strings.TrimSpace(text))
 	if err != nil || limit <= 0 {
-		return fmt.Errorf("--fail-on.p99 is %q: give a positive duration, such as 250ms", text)
+		return fmt.Errorf("%q is no limit: give a positive duration, such as 250ms", text)
 	}
 	l.p99 = &limit
 	return nil
@@ -37,7 +37,7 @@ func (l *Limits) SetErrorRatio(text string) error {
 		limit /= 100
 	}
 	if inRange := limit >= 0 && limit < 1; err != nil || !inRange {
-		return fmt.Errorf("--fail-on.error-rate is %q: give a ratio from 0 to below 1, such as 0.01, or a percentage, such as 1%%", text)
+		return fmt.Errorf("%q is no limit: give a ratio from 0 to below 1, such as 0.01, or a percentage, such as 1%%", text)
 	}
 	l.errorRatio = &limit
 	return nil

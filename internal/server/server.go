@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -49,7 +50,13 @@ type Server struct {
 // New checks the configuration. It does not listen yet.
 func New(config Config) (*Server, error) {
 	if err := web.Validate(*config.Web.WebConfigFile); err != nil {
+		if strings.HasPrefix(err.Error(), "crypto/bcrypt") {
+			err = fmt.Errorf("%w: basic_auth_users takes a password's hash, which `htpasswd -nBC 10 USER` prints after the colon", err)
+		}
 		return nil, fmt.Errorf("--web.config.file: %w", err)
+	}
+	if err := checkAddresses(*config.Web.WebListenAddresses); err != nil {
+		return nil, err
 	}
 	handler, err := routes(config)
 	if err != nil {
@@ -102,6 +109,21 @@ func (s *Server) Run(ctx context.Context) error {
 	return nil
 }
 
+const addressAdvice = "--web.listen-address takes an address of this host, as in 127.0.0.1:10187, or :10187 for all of them"
+
+// checkAddresses finds what is wrong without listening, since the service may have the port.
+func checkAddresses(addresses []string) error {
+	for _, address := range addresses {
+		if strings.HasPrefix(address, "vsock://") { // the toolkit's own form
+			continue
+		}
+		if _, err := net.ResolveTCPAddr("tcp", address); err != nil {
+			return fmt.Errorf("%w: %s", err, addressAdvice)
+		}
+	}
+	return nil
+}
+
 func explainListenError(err error) error {
 	_, isListenError := errors.AsType[*net.OpError](err)
 	switch {
@@ -110,7 +132,7 @@ func explainListenError(err error) error {
 	case errors.Is(err, os.ErrPermission):
 		return fmt.Errorf("%w: give --web.listen-address a port above 1023", err)
 	case isListenError:
-		return fmt.Errorf("%w: --web.listen-address takes an address of this host, as in 127.0.0.1:10187, or :10187 for all of them", err)
+		return fmt.Errorf("%w: %s", err, addressAdvice)
 	default:
 		return err
 	}

@@ -40,7 +40,7 @@ func configFor(collectors map[string]collectFunc) Config {
 	}
 	return Config{
 		Gather: collector.NewSet(collector.Options{Logger: logger, Timeout: time.Minute}, entries...).Gather,
-		Web:    &web.FlagConfig{WebConfigFile: new("")},
+		Web:    &web.FlagConfig{WebConfigFile: new(""), WebListenAddresses: new([]string)},
 		Logger: logger, MetricsPath: "/metrics", MaxScrapes: 40,
 	}
 }

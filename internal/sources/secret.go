@@ -45,6 +45,8 @@ func (f secretFlag) values() ([]secret, error) {
 				return nil, fmt.Errorf("%s: %w", origin, err)
 			}
 			secrets = append(secrets, lines...)
+		} else if strings.HasPrefix(text, "/") || strings.HasPrefix(text, "./") {
+			return nil, fmt.Errorf("%s is a path: to read it from a file, write --%s=@PATH", origin, f.name)
 		} else if text != "" {
 			secrets = append(secrets, secret{text, origin})
 		}
