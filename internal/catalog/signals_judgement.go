@@ -15,7 +15,10 @@ func judgementSignals() []Signal {
 				`<= on (host, service) group_left () 1.5 * service:unanswered:median and listener:oldest_wait_seconds:median >= 0.04 or ` +
 				// Quicker requests are not all counted as unanswered, so there every connection must have a thread.
 				`listener:unread:median > on (host, service) group_left () 2 * abs(service:inbound_connections:median - max by (host, service) (group:blocked_threads:avg)) ` +
-				`<= on (host, service) group_left () 1.5 * max by (host, service) (group:calling_threads:avg)) unless listener:queue_length:median >= 1`},
+				`<= on (host, service) group_left () 1.5 * max by (host, service) (group:calling_threads:avg) or ` +
+				// Or else their pool must have threads to spare.
+				`listener:unread:median <= on (host, service) group_left () (1.5 * max by (host, service) (group:calling_threads:avg <= 4 * group:idle_threads:avg) >= service:unanswered:median)` +
+				`) unless listener:queue_length:median >= 1`},
 		{"service:held_requests:median", "Requests that a service keeps waiting, beyond its connections to peers: a queue inside it, or long polls.",
 			`service:unanswered:median - (sum by (host, service) (peer:connections:sum) or 0 * service:processes:max) >= 8 ` +
 				// By Little's law. An answer takes a segment or a connection, if not more, so this errs low.

@@ -17,6 +17,13 @@ func requests(unanswered, unread, segments int) string {
 		_listener_sent_segments_total%[1]s 0 %[5]d`, `{service="api",listener="[::]:8080"}`, unanswered, unread, 0.3*float64(min(unread, 1)), segments)
 }
 
+// quickRequests are unread for 30 ms, which is too short for the kernel to show them unanswered.
+func quickRequests(connections, unread int) string {
+	return requests(0, unread, 300) + fmt.Sprintf(`
+		_listener_oldest_wait_seconds%[1]s} 0 0.03
+		_listener_connections%[1]s,state="established"} 0 %[2]d`, `{service="api",listener="[::]:8080"`, connections)
+}
+
 // computes has api use cores of the host's two, with no run queue. Each use is "REST LOADED".
 func computes(cores, busiestThread string) string {
 	return strings.NewReplacer("CORES", cores, "THREAD", busiestThread).Replace(`
@@ -54,6 +61,9 @@ func TestQueuesAreToldFromSlowAnswers(t *testing.T) {
 		"an idle executor":                       {pool(1, 29, 29) + requests(2, 0, 100), None},
 		"an idle executor beside long polls":     {pool(1, 29, 29) + requests(500, 0, 100), None},
 		"bodies that are read after the work":    {pool(16, 0, 0) + requests(16, 16, 100), None},
+		"quick ones, with a thread each":         {pool(9, 0, 0) + quickRequests(9, 9), None},
+		"quick ones, in a pool with room":        {pool(9, 15, 0) + quickRequests(80, 9), None},
+		"a quick queue as long as the pool":      {pool(9, 0, 0) + quickRequests(18, 9), "workers_blocked"},
 		"a few more requests than threads":       {pool(32, 0, 0) + requests(36, 4, 100), "workers_blocked"},
 		"unread bodies, and a queue behind them": {pool(4, 0, 0) + requests(16, 16, 100), "workers_blocked"},
 	} {
