@@ -60,6 +60,7 @@ func (f *analysisFlags) openRecorded(ctx context.Context, logger *slog.Logger, c
 	if !r.Complete {
 		logger.Warn("The recording was cut short; judging what there is", "length", r.End.Sub(r.Start).Round(time.Second))
 	}
+	recording.CollectGarbageEarly()
 	run, err := timeline.OpenRecording(ctx, cat, r)
 	if err != nil || f.selector == "" || len(run.System.Hosts()) > 0 {
 		return run, err

@@ -123,6 +123,7 @@ func benchmarkVerdict(b *testing.B, rounds int) {
 		must(b, err)
 		r, err := recording.Open(file.Name(), cat.Selects)
 		must(b, err)
+		recording.CollectGarbageEarly()
 		run, err := timeline.OpenRecording(b.Context(), cat, r)
 		must(b, err)
 		result, err := verdict.Analyze(b.Context(), run, 0)
