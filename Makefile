@@ -18,7 +18,7 @@ NFPM  := go tool -modfile=deploy/packaging/go.mod nfpm
 SUDO      := $(if $(filter 0,$(shell id -u)),,sudo -EH)
 ROOT_TEST := go test -count=1 -exec '$(SUDO) env "PATH=$(PATH):/usr/sbin:/sbin" "GOMODCACHE=$(shell go env GOMODCACHE)"'
 
-.PHONY: build deps test unit race integration lab bench bench-scale demo soak fuzz lint generate deb dist clean FORCE
+.PHONY: build deps test unit race integration lab bench bench-scale demo soak fuzz lint bpf generate deb dist clean FORCE
 
 build: ## Build bin/pinchpoint
 	$(BUILD) -o bin/pinchpoint ./cmd/pinchpoint
@@ -72,6 +72,12 @@ lint: ## Lint all Go and JavaScript
 	PATH="$(TOOLS)/golangci-lint/bin:$$PATH" golangci-lint run ./...
 	npm ci --prefix test/js --no-audit --no-fund
 	npm run --prefix test/js check
+
+BPF_DIR ?= .
+
+bpf: ## Compile the eBPF program, and rewrite its Go types. It needs clang 14
+	cd internal/host/timing && go tool bpf2go -go-package timing -output-dir $(BPF_DIR) -target bpfel -tags linux \
+		-cc clang-14 -strip llvm-strip-14 kernel bpf/timing.c -- -Wall -Werror
 
 generate: ## Rewrite the rules, dashboards, references and man page
 	go generate ./...

@@ -10,3 +10,6 @@ const (
 	// Load is the service of the load command.
 	Load = "load"
 )
+
+// Call is the subject of a reading that is missing for a service's calls to a peer.
+func Call(service, peer string) string { return service + " to " + peer }

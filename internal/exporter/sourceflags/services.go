@@ -10,6 +10,7 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/exporter/sharedread"
 	"github.com/pinchpoint/pinchpoint/internal/host/service"
 	"github.com/pinchpoint/pinchpoint/internal/host/socket"
+	"github.com/pinchpoint/pinchpoint/internal/host/timing"
 )
 
 // serviceFlags choose the services. They fill in environment.host.
@@ -24,7 +25,7 @@ func addServiceFlags(cmd *kingpin.CmdClause) *serviceFlags {
 	}
 }
 
-func (*serviceFlags) collectorNames() []string { return []string{"services", "sockets"} }
+func (*serviceFlags) collectorNames() []string { return []string{"services", "sockets", "requests"} }
 
 func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	selection, err := service.ParseSelection(*f.units, *f.processes)
@@ -44,5 +45,6 @@ func (f *serviceFlags) open(env *environment) ([]collector.Entry, error) {
 	return []collector.Entry{
 		{Name: "services", Named: !selection.Automatic(), Collector: collector.NewServices(env.host)},
 		{Name: "sockets", Collector: collector.NewSockets(env.host, env.procFS)},
+		{Name: "requests", Collector: collector.NewRequests(env.host, timing.Config{ProcPath: env.procFS.Root(), RunsLoad: env.LoadPID != nil}, env.Recording)},
 	}, nil
 }

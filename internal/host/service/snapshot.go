@@ -43,6 +43,9 @@ type Service struct {
 	OtherNetwork bool
 }
 
+// StartsOthers reports whether the service's children are other people's programs, as sshd's are.
+func (s Service) StartsOthers() bool { return len(s.Members) > 0 && isHost(s.Members[0].Comm) }
+
 // Snapshot is the host's services at one instant. It never changes once returned.
 type Snapshot struct {
 	// Services is sorted by name.

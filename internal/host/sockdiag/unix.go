@@ -35,8 +35,8 @@ const MaxPending = bufferBytes/4 - 512
 type Unix struct {
 	// Name is the bound path. The sockets that a listener accepts share its Name.
 	Name []byte
-	// File is set only with a relative Name, which alone does not tell which file is meant.
-	File File
+	// Bound is the socket's file. File is the same, but set only with a relative Name, which alone does not tell which file is meant.
+	Bound, File File
 	// Peer is the inode of the other end, or 0 before accept and after that end has closed.
 	Inode, Peer uint32
 	UID         uint32
@@ -113,8 +113,8 @@ func (s *Unix) decode(message []byte) error {
 		case attributeName:
 			s.Name = value
 		case attributeFile: // the name comes first
-			if !bytes.HasPrefix(s.Name, []byte("/")) {
-				s.File = File{Inode: u32(value, 0), Device: u32(value, 4)}
+			if s.Bound = (File{Inode: u32(value, 0), Device: u32(value, 4)}); !bytes.HasPrefix(s.Name, []byte("/")) {
+				s.File = s.Bound
 			}
 		case attributePeer:
 			s.Peer = u32(value, 0)

@@ -31,11 +31,19 @@ func (s *States) Total() int {
 	return total
 }
 
+// Binding is how the kernel knows a listener: by a TCP address, or by a name and, unless that is abstract, a file.
+type Binding struct {
+	TCP  netip.AddrPort
+	Name string
+	File sockdiag.File
+}
+
 // Listener is one listening address. SO_REUSEPORT members are one Listener.
 // Connections that we made ourselves count only in Queued.
 type Listener struct {
 	// Address is "127.0.0.1:8080", "[::]:80" or "unix:/path".
 	Address string
+	Bound   Binding
 	// Service is empty when no watched service is known to hold it.
 	Service string
 	// OwnerUnknown is set when it might be a watched service's, for all that we may see.
@@ -112,6 +120,8 @@ type Ports struct {
 
 // Census is the namespace's sockets at one instant. It never changes once returned.
 type Census struct {
+	// Began is before any socket was listed.
+	Began time.Time
 	// Listeners is sorted by address, and leaves out our own.
 	Listeners []Listener
 	Peers     []Peer
@@ -132,6 +142,12 @@ type Endpoint struct {
 	Role Role
 	// Address is the peer of an outbound socket, and the listener of any other.
 	Address string
+}
+
+// Has reports whether a socket was open.
+func (c *Census) Has(inode uint32) bool {
+	_, ok := c.index.find(inode)
+	return ok
 }
 
 // Endpoint looks a socket up by its inode.

@@ -22,6 +22,7 @@ type address struct {
 	local netip.AddrPort
 	ipv6  bool
 	name  unixName
+	file  sockdiag.File
 
 	lastUsed time.Time
 	// memberDrops is each member's count when it was last seen.
@@ -51,7 +52,8 @@ func (c *round) addTCPListener(s *sockdiag.TCP) {
 
 func (c *round) addUnixListener(s *sockdiag.Unix) {
 	text := cmp.Or(c.snapshot.Listeners[s.Inode].Address, s.Address())
-	c.addMember(text, s.Inode, s.ReadQueue, s.WriteQueue).name = unixName{string(s.Name), s.File}
+	a := c.addMember(text, s.Inode, s.ReadQueue, s.WriteQueue)
+	a.name, a.file = unixName{string(s.Name), s.File}, s.Bound
 }
 
 func (c *round) addressNamed(text string) *address {
@@ -67,7 +69,7 @@ func (c *round) addMember(text string, inode, queued, backlog uint32) *address {
 	a := c.addressNamed(text)
 	first := !c.listens(a)
 	if first {
-		a.listed, a.lastUsed, a.members, a.unaccepted = c.rounds, c.now, a.members[:0], 0
+		a.listed, a.lastUsed, a.members, a.unaccepted = c.rounds, c.Began, a.members[:0], 0
 	}
 	a.members = append(a.members, inode)
 	a.unaccepted += int(queued)
@@ -85,7 +87,7 @@ func (c *round) addMember(text string, inode, queued, backlog uint32) *address {
 func (c *round) arrangeListeners() (watchesTCP bool) {
 	for _, text := range slices.Sorted(maps.Keys(c.addresses)) {
 		a := c.addresses[text]
-		if c.now.Sub(a.lastUsed) > addressMemory {
+		if c.Began.Sub(a.lastUsed) > addressMemory {
 			delete(c.addresses, text)
 			continue
 		}
@@ -108,7 +110,7 @@ func (c *round) arrangeListeners() (watchesTCP bool) {
 		}
 		if !a.owner.Self {
 			c.Listeners = append(c.Listeners, Listener{
-				Address: text, Service: a.owner.Service, OwnerUnknown: a.owner.Unknown,
+				Address: text, Bound: Binding{a.local, a.name.path, a.file}, Service: a.owner.Service, OwnerUnknown: a.owner.Unknown,
 				Queued: a.queued, Backlog: a.backlog, TCP: isTCP, Drops: a.drops,
 			})
 			c.endpoints[a.inbound].listener = len(c.Listeners)

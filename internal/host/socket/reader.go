@@ -80,7 +80,6 @@ type round struct {
 	*Reader
 	*Census
 	snapshot *service.Snapshot
-	now      time.Time
 	withInfo bool
 	carried  paged[carried]
 	holders  []*holder
@@ -131,8 +130,8 @@ func (r *Reader) newRound(snapshot *service.Snapshot) *round {
 	r.sockets, r.busy, r.spare = r.sockets.emptied(), r.busy.emptied(), r.spare.emptied()
 	return &round{
 		Reader:   r,
-		Census:   &Census{Restricted: snapshot.Restricted, endpoints: []endpoint{unknownEndpoint: {}}},
-		snapshot: snapshot, now: time.Now(), carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.sysctls),
+		Census:   &Census{Began: time.Now(), Restricted: snapshot.Restricted, endpoints: []endpoint{unknownEndpoint: {}}},
+		snapshot: snapshot, carried: r.spare, databaseUsers: map[int]uint32{}, ports: readPortRules(r.sysctls),
 		byPort: map[uint32][]*address{}, byName: map[unixName]*address{}, destinations: map[netip.AddrPort]*destination{},
 	}
 }

@@ -71,7 +71,7 @@ func (c *round) calledListener(s *sockdiag.TCP) *address {
 }
 
 func (c *round) addInbound(s *sockdiag.TCP, listener *address) {
-	listener.lastUsed = c.now
+	listener.lastUsed = c.Began
 	unread := s.ReadQueue
 	if unread > 0 && (s.State == sockdiag.CloseWait || s.State == sockdiag.LastAck || s.State == sockdiag.Closing) {
 		unread-- // the FIN

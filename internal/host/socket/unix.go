@@ -27,7 +27,7 @@ func (c *round) addUnixConnections() error {
 			clients[s.Inode] = unixClient{uid: s.UID, unread: s.WriteQueue > 0}
 			return
 		}
-		server.lastUsed, servers[s.Peer] = c.now, server
+		server.lastUsed, servers[s.Peer] = c.Began, server
 		c.add(s.Inode, server.inbound, socket{state: sockdiag.Established, pair: s.Peer}, carried{})
 		c.addActivity(activity{unread: s.ReadQueue > 0 && s.ReadQueue != fastCGITrailer})
 	})

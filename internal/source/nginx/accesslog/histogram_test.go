@@ -8,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"pgregory.net/rapid"
+
+	"github.com/pinchpoint/pinchpoint/internal/exporter/histogram"
 )
 
 // nativeCounts undoes the spans and deltas, since one set of buckets has several encodings.
@@ -30,7 +32,7 @@ func nativeCounts(h *dto.Histogram) map[int32]int64 {
 
 func compareWithClientGolang(t rapid.TB, layout *cellLayout, times []int64) {
 	opts := prometheus.HistogramOpts{Name: "h", NativeHistogramBucketFactor: 1.1}
-	for _, ms := range layout.classic {
+	for _, ms := range histogram.UsualMilliseconds() {
 		opts.Buckets = append(opts.Buckets, float64(ms)/1000)
 	}
 	reference, ours := prometheus.NewHistogram(opts), layout.New()
@@ -68,7 +70,7 @@ func TestEveryBoundaryAgreesWithClientGolang(t *testing.T) {
 	for ms := range int64(70_000) {
 		times = append(times, ms)
 	}
-	for _, upper := range layout.upper[:len(layout.upper)-1] {
+	for _, upper := range layout.Upper[:len(layout.Upper)-1] {
 		times = append(times, upper, upper+1)
 	}
 	compareWithClientGolang(t, layout, times)
@@ -77,7 +79,7 @@ func TestEveryBoundaryAgreesWithClientGolang(t *testing.T) {
 func TestAbsurdTimeIsStillCounted(t *testing.T) {
 	h := newLayout().New()
 	h.Observe(math.MaxInt64)
-	if got := h.Export(); got.GetSampleCount() != 1 || nativeCounts(got)[lastBucket] != 1 {
+	if got := h.Export(); got.GetSampleCount() != 1 || nativeCounts(got)[8*lastDoubling] != 1 {
 		t.Errorf("got %v", got)
 	}
 }

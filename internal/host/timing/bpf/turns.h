@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The state machine that every hook feeds. In a turn the client asks, the server reads, and the server answers.
+#pragma once
+#include "maps.h"
+#include "sizes.h"
+
+// The parts of one message follow each other more closely than this.
+#define PAUSE 2000000ULL
+
+// Each sign that turn-taking fails adds SIGN to a connection's doubt, and each turn takes 1 off.
+// Above SIGN its turns are not timed, and at CONVINCED that is for good.
+enum { SIGN = 8, CONVINCED = 4 * SIGN };
+
+enum phase {
+	IDLE,
+	ASKED,
+	// Answered, but only what follows can tell whether it was a request, or that was its answer.
+	HELD,
+};
+
+struct connection {
+	struct place place;
+	struct end end;
+	// The stamps of the current turn, and that of the last data either way.
+	u64 asked, read, answered, spoke;
+	// How long the handshake and login waited unread. The first request bears it.
+	u64 carried;
+	// Up to here, the time to set an outbound connection up has been counted.
+	u64 set_up;
+	// The server's time in the first turn, until there is a second.
+	u64 first_turn_time;
+	// How far TCP's two streams have been seen.
+	u32 received, written;
+	// The client's, for a unix socket.
+	u32 inode;
+	u32 asked_size, last_size, answer_size;
+	u8 phase, level, doubt;
+	// Turns since the connection or its encryption began. It stops at LOGIN_TURNS + 1.
+	u8 turns;
+	// What TLS adds to a record, or 0.
+	u8 tls;
+	// How many of the server's next writes may yet be session tickets.
+	u8 tickets;
+	u8 login;
+	bool outbound, ignored, inherited;
+	// We saw the connection begin, and it could be TLS.
+	bool from_start, may_encrypt;
+	// The last turn may have been TLS hellos, or is sure to have been.
+	bool hello, handshaking;
+	bool logged_in;
+	// The current turn is part of a handshake or login; is in flight; cannot be trusted; may be answered by a ticket.
+	bool opening, in_flight, spoiled, ambiguous;
+	// There has been a request, so whatever the server writes should answer one.
+	bool serving;
+	bool client_spoke_last;
+};
+
+static __always_inline u64 since(u64 then, u64 now) { return now > then ? now - then : 0; }
+
+// cell_of is a binary search without branches, which would be mispredicted.
+__noinline int cell_of(u64 time)
+{
+	u64 cell = 0;
+	for (u64 step = CELLS / 2; step; step /= 2)
+		cell += step & ((s64)(bounds[(cell + step - 1) % CELLS] - time) >> 63);
+	return cell;
+}
+
+__noinline int level_of(s64 in_flight)
+{
+	int level = 0;
+	while (level < LEVELS - 1 && in_flight > 1 << level)
+		level++;
+	return level;
+}
+
+static void doubt(struct connection *c, struct totals *t)
+{
+	ADD(t->out_of_turn, 1);
+	if (c->doubt < CONVINCED)
+		c->doubt += SIGN;
+}
+
+static bool is_trusted(struct connection *c) { return c->doubt <= SIGN && !c->spoiled; }
+
+static __noinline void take_off(struct connection *c, struct totals *t)
+{
+	struct flight flight = {.place = c->place, .asked = c->asked, .inode = c->inode, .trusted = is_trusted(c)};
+	if (bpf_map_update_elem(&flights, &c->end, &flight, BPF_ANY))
+		ADD(dropped, 1);
+	ADD(t->started, 1);
+	c->in_flight = true;
+	c->level = c->outbound ? 0 : level_of(t->started - t->ended - lost[t->slot % LISTENERS]);
+}
+
+static void land(struct connection *c, struct totals *t)
+{
+	if (!c->in_flight)
+		return;
+	bpf_map_delete_elem(&flights, &c->end);
+	ADD(t->ended, 1);
+	c->in_flight = false;
+}
+
+static u64 unread_time(struct connection *c) { return c->read ? since(c->asked, c->read) : 0; }
+
+// count adds an answered turn to the totals.
+static __noinline void count(struct connection *c, struct totals *t)
+{
+	c->phase = IDLE;
+	c->tickets = 0;
+	bool trusted = is_trusted(c);
+	if (c->doubt && c->doubt < CONVINCED)
+		c->doubt--;
+	if (!trusted) {
+		ADD(t->out_of_turn, 1);
+		return;
+	}
+	u64 time = since(c->asked, c->answered), unread = unread_time(c);
+	if (c->first_turn_time) {
+		ADD(t->first_turns, 1);
+		ADD(t->first_turn_time, c->first_turn_time);
+	}
+	c->first_turn_time = c->from_start && !c->login && c->turns == 1 ? since(unread, time) : 0;
+	time += c->carried;
+	if (!c->outbound)
+		ADD(t->unread, unread + c->carried);
+	c->carried = 0;
+
+	struct level *level = &t->levels[c->level % LEVELS];
+	ADD(level->time, time);
+	ADD(level->count, 1);
+	ADD(t->answered[(u32)cell_of(time) % CELLS], 1);
+	if (level->fastest_in != period || time < level->fastest) {
+		level->fastest = time;
+		level->fastest_in = period;
+	}
+}
+
+// pass_over ends an answered turn that was no request.
+static void pass_over(struct connection *c, struct totals *t)
+{
+	c->phase = IDLE;
+	if (!c->outbound)
+		c->carried += unread_time(c);
+	else if (c->set_up)
+		ADD(t->setup, since(c->set_up, c->answered));
+	if (c->set_up)
+		c->set_up = c->answered;
+}
+
+// hang_up ends whatever turn is under way.
+static __noinline void hang_up(struct connection *c, struct totals *t, u64 now)
+{
+	if (c->phase == HELD)
+		count(c, t);
+	if (c->in_flight && is_trusted(c) && !is_goodbye(c->asked_size, c->tls)) {
+		u64 age = since(c->asked, now) + c->carried;
+		ADD(t->unanswered_time, age);
+		ADD(t->unanswered[(u32)cell_of(age) % CELLS], 1);
+	}
+	land(c, t);
+	c->phase = IDLE;
+	c->serving = false;
+}
+
+static bool is_logging_in(struct connection *c) { return c->login && !c->logged_in && c->turns < LOGIN_TURNS; }
+
+// ends_handshake looks at what a client sends after what may have been hellos. It is true if no turn begins.
+static bool ends_handshake(struct connection *c, struct totals *t, u32 size)
+{
+	u8 last = finished(size), tls = last ? last : key_exchange(size);
+	c->hello = size == CHANGE_CIPHER_SPEC;
+	if (!c->hello && (!tls || size >= c->asked_size))
+		return false;
+	if (c->phase == HELD)
+		pass_over(c, t);
+	c->serving = c->logged_in = false;
+	c->turns = 0;
+	c->tls = tls;
+	c->tickets = tls == TLS13 ? TICKETS : 0;
+	c->handshaking = !last;
+	return last || c->hello;
+}
+
+static void note_speech(struct connection *c, struct totals *t, bool by_client, u32 size, u64 now)
+{
+	bool starting = c->from_start && c->turns <= 2;
+	bool unprompted = by_client || c->phase != ASKED;
+	if (starting && unprompted && size == NOTICE + c->tls)
+		c->doubt = CONVINCED; // HTTP/2, whose streams can look like turns
+	if (by_client != c->client_spoke_last && acknowledges_ping(size, c->last_size)) {
+		doubt(c, t);
+		c->spoiled = true;
+	}
+	c->client_spoke_last = by_client;
+	c->last_size = size;
+	c->spoke = now;
+}
+
+// ask takes data from the client. Backlog says that the server may not have read all that came before.
+static __noinline void ask(struct connection *c, struct totals *t, u32 size, bool backlog, u64 now)
+{
+	if (c->tls && size == ALERT + c->tls) {
+		hang_up(c, t, now);
+		return;
+	}
+	bool paused = c->last_size < BULK && since(c->spoke, now) > PAUSE;
+	note_speech(c, t, true, size, now);
+	if (c->phase == ASKED && c->in_flight) {
+		if (paused && !c->opening && (c->read || c->outbound)) {
+			doubt(c, t);
+			c->spoiled = true;
+		}
+		c->asked_size += size;
+		return;
+	}
+	if (c->hello && ends_handshake(c, t, size))
+		return;
+	if (c->phase == HELD)
+		count(c, t);
+	c->phase = ASKED;
+	c->asked = now;
+	c->read = 0;
+	c->asked_size = size;
+	c->spoiled = false;
+	c->opening = c->handshaking || is_logging_in(c);
+	c->ambiguous = c->tickets && backlog;
+	if (size != NOTICE + c->tls)
+		take_off(c, t);
+}
+
+static void note_read(struct connection *c)
+{
+	if (c->phase == ASKED && !c->read)
+		c->read = bpf_ktime_get_ns();
+}
+
+static void follow_login(struct connection *c, u32 size)
+{
+	size -= c->tls;
+	if (c->login == LOGIN_POSTGRES ? size >= POSTGRES_WELCOME : size != MYSQL_AUTH_SWITCH && size != MYSQL_AUTH_MORE)
+		c->logged_in = true;
+}
+
+// go_on takes data from the server when nothing is asked.
+static void go_on(struct connection *c, struct totals *t, u32 size, bool paused, u64 now)
+{
+	if (c->tls && size % PADDED_ALERT == 0 && size <= 2 * PADDED_ALERT)
+		return;
+	if (c->phase == HELD && c->ambiguous) {
+		c->answered = now;
+		if (!--c->tickets)
+			count(c, t);
+	} else if (c->serving) {
+		// A late part spoils the time only if it is late beside that time.
+		if (paused && since(c->answered, now) > PAUSE + since(c->asked, c->answered) / 2)
+			doubt(c, t);
+	} else if (c->from_start && !c->turns && !c->tls && !c->hello) {
+		c->login = LOGIN_GREETING;
+	} else if (c->login == LOGIN_POSTGRES) {
+		follow_login(c, size);
+	}
+}
+
+// answer takes data from the server, which has left so many bytes unread.
+static __noinline void answer(struct connection *c, struct totals *t, u32 size, u32 unread, u64 now)
+{
+	if (c->tls && size == ALERT + c->tls) {
+		hang_up(c, t, now);
+		return;
+	}
+	bool paused = c->client_spoke_last || c->last_size < BULK || since(c->spoke, now) > PAUSE;
+	note_speech(c, t, false, size, now);
+	if (c->phase != ASKED) {
+		go_on(c, t, size, paused, now);
+		return;
+	}
+	if (unread > NOTICE + c->tls) {
+		if (c->tickets)
+			return;
+		doubt(c, t);
+	}
+	land(c, t);
+	c->answered = now;
+	bool first = c->from_start && !c->turns;
+	if (c->turns <= LOGIN_TURNS && !c->handshaking)
+		c->turns++;
+	c->handshaking = false;
+	if (first && !c->tls && c->asked_size == POSTGRES_TLS_REQUEST && size == POSTGRES_TLS_REPLY) {
+		c->login = LOGIN_POSTGRES;
+		c->opening = true;
+	}
+	c->hello = c->may_encrypt && !c->tls && c->asked_size >= HELLO && (first || c->opening);
+	if (c->hello && is_hello_retry(size))
+		c->turns = 0;
+
+	bool interim = c->from_start && !c->login && size == CONTINUE + c->tls && size != c->answer_size && c->asked_size >= EXPECTING;
+	bool farewell = c->tls && size == PADDED_ALERT && c->asked_size % PADDED_ALERT == 0 && is_goodbye(c->asked_size, c->tls);
+	c->answer_size = size;
+	if (c->opening || interim || farewell) {
+		if (c->login && c->turns)
+			follow_login(c, size);
+		pass_over(c, t);
+		return;
+	}
+	c->serving = true;
+	c->phase = HELD;
+	if (!c->hello && !c->ambiguous) {
+		c->set_up = 0;
+		count(c, t);
+	}
+}
