@@ -13,7 +13,9 @@ packages=(
 	nginx libnginx-mod-http-lua postgresql pgbouncer php-fpm php-pgsql
 	prometheus prometheus-blackbox-exporter systemd dbus libnss-systemd
 	prometheus-process-exporter prometheus-node-exporter prometheus-postgres-exporter mtail time
-	iproute2 procps util-linux wrk logrotate nftables curl ca-certificates openssl
+	iproute2 procps util-linux logrotate nftables curl ca-certificates openssl
+	wrk hey apache2-utils nghttp2-client
+	clang llvm libbpf-dev gunicorn mariadb-server redis-server
 	chromium fonts-dejavu-core buildah python3 gcc libc6-dev "$@"
 )
 command -v javac >/dev/null || packages+=(default-jdk-headless)
@@ -29,6 +31,13 @@ environments=(
 	golangci-lint:golangci-lint=2.12.2
 	"glibc2.28:sysroot_linux-64=2.28 python=3.11 openjdk=21"
 	"kubernetes:kubernetes-server=1.34 kubernetes-client=1.34 etcd"
+	"loadtools:k6=1.2.3 locust=2.43.3 python=3.12"
+)
+
+# Programs built into $tools/go/bin, and their Go packages. Naming a version keeps them out of go.mod.
+go_programs=(
+	vegeta:github.com/tsenart/vegeta/v12@v12.13.0
+	ghz:github.com/bojand/ghz/cmd/ghz@v0.121.0
 )
 
 # Debian 13's glibc 2.41 and PgBouncer 1.24 are unpacked under $tools, and not installed.
@@ -39,7 +48,7 @@ as_root() {
 }
 
 enabled_servers() {
-	compgen -G "$wanted/*" | grep -oE '/(nginx|postgresql|pgbouncer|php.*-fpm|prometheus.*|mtail)\.service$' | tr -d / | sort || true
+	compgen -G "$wanted/*" | grep -oE '/(nginx|postgresql|pgbouncer|php.*-fpm|prometheus.*|mtail|mariadb|redis-server)\.service$' | tr -d / | sort || true
 }
 
 restore_services() {
@@ -78,6 +87,15 @@ unpack_trixie() (
 	as_root mv root "$tools/trixie"
 )
 
+# build_go_program compiles as you, with your module cache.
+build_go_program() (
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	echo "Building $2 in $tools/go/bin"
+	GOBIN=$scratch CGO_ENABLED=0 go install "$2"
+	as_root install -D "$scratch/$1" "$tools/go/bin/$1"
+)
+
 if ! command -v apt-get >/dev/null; then
 	echo "This is not Debian or Ubuntu: install the equivalents of ${packages[*]}" >&2
 else
@@ -102,4 +120,8 @@ for environment in "${environments[@]}"; do
 	else
 		echo "Without micromamba, what needs $spec is skipped." >&2
 	fi
+done
+
+for program in "${go_programs[@]}"; do
+	[[ -x $tools/go/bin/${program%%:*} ]] || build_go_program "${program%%:*}" "${program#*:}"
 done
