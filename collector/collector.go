@@ -22,6 +22,9 @@ type Runner interface {
 	Run(ctx context.Context, ready func())
 }
 
+// Preparer is a Collector with work that must be done before any other connects to its source.
+type Preparer interface{ Prepare() }
+
 // Entry places a Collector in a Set. A Collector that is also an io.Closer is
 // closed when the Set stops.
 type Entry struct {

@@ -36,6 +36,9 @@ func NewRequests(host Shared, config timing.Config, recording bool) *Requests {
 	return c
 }
 
+// Prepare implements Preparer, so that the other collectors' connections are known to be ours.
+func (c *Requests) Prepare() { _ = c.load() } // a failure comes again in Collect
+
 // Run implements Runner. Timing starts before the first scrape.
 func (c *Requests) Run(ctx context.Context, ready func()) {
 	c.mu.Lock()
@@ -55,10 +58,21 @@ func (c *Requests) Close() error {
 	return nil
 }
 
-// watch loads the program if it has not been tried, and tells it of the services as they are now.
+// load is tried again only after a failure that may pass, such as a lack of descriptors.
+func (c *Requests) load() (err error) {
+	if c.timer != nil || c.unavailable != nil {
+		return nil
+	}
+	if c.timer, err = timing.Open(c.config); timingFix(err) != "" {
+		c.unavailable, err = err, nil
+	}
+	return err
+}
+
+// watch tells the kernel of the services as they are now.
 func (c *Requests) watch(ctx context.Context) (*socket.Census, error) {
-	if c.unavailable != nil {
-		return nil, nil
+	if err := c.load(); c.timer == nil {
+		return nil, err
 	}
 	census, err := c.host.Sockets.Get(ctx)
 	if err != nil {
@@ -67,15 +81,6 @@ func (c *Requests) watch(ctx context.Context) (*socket.Census, error) {
 	snapshot, err := c.host.Services.Get(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if c.timer == nil {
-		if c.timer, err = timing.Open(c.config, snapshot.Self.PID); err != nil {
-			if timingFix(err) == "" { // such as a lack of descriptors, which may pass
-				return nil, err
-			}
-			c.unavailable = err
-			return nil, nil
-		}
 	}
 	return census, c.timer.Watch(snapshot, census, time.Now())
 }

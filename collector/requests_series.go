@@ -150,7 +150,7 @@ func (s *requestSide) emitSeries(sink *Sink, key requestKey, series *requestSeri
 
 func (s *requestSide) withheldGap(key requestKey, doubt timing.Doubt) Gap {
 	gap := Gap{
-		Reading: "request_times", Subject: key.address,
+		Reading: labelvalue.RequestTimes, Subject: key.address,
 		Cause: "client and server do not take turns there, as with HTTP/2, gRPC, pipelining or pushes, so any time would be wrong",
 		Fix:   "take latency from the load tool, an access log or the application's own metrics",
 	}
@@ -158,7 +158,7 @@ func (s *requestSide) withheldGap(key requestKey, doubt timing.Doubt) Gap {
 		gap.Cause = "short connections there begin with a quick exchange that may be a login, and cannot be told from a request"
 	}
 	if s.unread == nil {
-		gap.Reading, gap.Subject = "call_times", labelvalue.Call(key.service, key.address)
+		gap.Reading, gap.Subject = labelvalue.CallTimes, labelvalue.Call(key.service, key.address)
 	}
 	return gap
 }

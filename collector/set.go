@@ -90,6 +90,11 @@ func (s *Set) Start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var starting, running sync.WaitGroup
 	for _, m := range s.members {
+		if preparer, ok := m.Collector.(Preparer); ok {
+			preparer.Prepare()
+		}
+	}
+	for _, m := range s.members {
 		if runner, ok := m.Collector.(Runner); ok {
 			starting.Add(1)
 			running.Go(func() { runner.Run(ctx, sync.OnceFunc(starting.Done)) })

@@ -32,57 +32,6 @@ func runSignals() []Signal {
 	}
 }
 
-// TrafficSource can tell what a run's clients got.
-type TrafficSource struct {
-	Name string
-	// Requests counts answers, and Errors those that were 5xx. Abandoned counts the
-	// requests whose client left first. A counter that the source lacks is empty.
-	Requests, Errors, Abandoned string
-
-	histogram string
-	narrow    func(string) string
-}
-
-// Latency is a quantile of request time over $window, or "" if the source has none.
-func (s TrafficSource) Latency(q float64) string {
-	if s.histogram == "" {
-		return ""
-	}
-	return quantile(q, s.histogram, "", s.narrow)
-}
-
-// InFlight is the mean number of requests under way, or "" if the source has no times.
-func (s TrafficSource) InFlight() string {
-	if s.histogram == "" {
-		return ""
-	}
-	return "sum(" + total(s.narrow(sumRate(s.histogram)), "service") + ")"
-}
-
-// TrafficSources are in order of their nearness to the client.
-func TrafficSources() []TrafficSource {
-	counter := func(expr string) string { return total(expr, "service, server, log, status, code") }
-	application := func(histogram, statusLabel string) TrafficSource {
-		return TrafficSource{
-			Name: "application", Requests: total(histogram+"_count", "instance"),
-			Errors:    total(histogram+`_count{`+statusLabel+`=~"5.."} or `+histogram+`_count{`+statusLabel+`!=""} * 0`, "instance"),
-			histogram: histogram, narrow: current,
-		}
-	}
-	return []TrafficSource{
-		{
-			Name: "nginx", Requests: counter(countedOnce(`pinchpoint_nginx_requests_total{status!="499"}`)),
-			Abandoned: counter(countedOnce(`pinchpoint_nginx_requests_total{status="499"}`)),
-			Errors:    counter(countedOnce(`(pinchpoint_nginx_requests_total{status=~"5.."} or pinchpoint_nginx_requests_total * 0)`)),
-			histogram: "pinchpoint_nginx_request_duration_seconds", narrow: timedOnce,
-		},
-		application("http_server_requests_seconds", "status"),
-		application("http_server_request_duration_seconds", "http_response_status_code"),
-		application("http_request_duration_seconds", "code"),
-		{Name: "pgbouncer transactions", Requests: counter(`pinchpoint_pool_acquisitions_total{kind="pgbouncer"}`)},
-	}
-}
-
 // RestingLevel is a gauge that should be back where it was once the load is gone.
 type RestingLevel struct {
 	// What is a template, as in a Finding.

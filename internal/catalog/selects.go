@@ -27,7 +27,7 @@ func (c *Catalog) indexMetrics() {
 
 // Expressions lists every expression that may be evaluated on a recording.
 func (c *Catalog) Expressions() []string {
-	all := append(SizingExpressions(), Load, TargetsDown, UnjudgedQueues)
+	all := append(SizingExpressions(), Load, LoadSummary, TargetsDown, UnjudgedQueues)
 	for _, signal := range c.Signals {
 		all = append(all, signal.Expr)
 	}
@@ -40,9 +40,11 @@ func (c *Catalog) Expressions() []string {
 	for _, resource := range c.Resources {
 		all = append(all, resource.Used, resource.Limit)
 	}
-	for _, source := range TrafficSources() {
-		all = append(all, source.Requests, source.Errors, source.Abandoned, source.InFlight(), source.Latency(0.5))
+	for _, source := range append(LoggedTraffic(), ListenerTraffic(nil, nil), LoadCallTraffic(nil)) {
+		all = append(all, source.Expressions()...)
+		all = append(all, source.Times.Quantile(0.5), source.Unanswered.Quantile(0.5))
 	}
+	all = append(all, Timed().All()...)
 	for _, level := range RestingLevels() {
 		all = append(all, level.Expr)
 	}

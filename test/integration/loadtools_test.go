@@ -64,10 +64,9 @@ func readLoadTool(t *testing.T, script string, env ...string) (loadtool.Summary,
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
-	reader := loadtool.NewReader(cmd.Args)
-	defer reader.Close()
+	reader := loadtool.NewReader()
 	var shown strings.Builder
-	cmd.Env = append(append(os.Environ(), env...), reader.Env()...)
+	cmd.Env = append(os.Environ(), env...)
 	cmd.Stdout = io.MultiWriter(&shown, reader)
 	cmd.Stderr, cmd.WaitDelay = cmd.Stdout, time.Second
 	began := time.Now()

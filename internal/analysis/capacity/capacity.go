@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/pinchpoint/pinchpoint/internal/analysis/runseries"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
 
@@ -24,8 +25,8 @@ type Outlook struct {
 	TargetFactor float64 `json:"target_load_factor,omitempty"`
 }
 
-// Analyze makes the outlook. A targetRate of 0 means none.
-func Analyze(ctx context.Context, run *runseries.Run, targetRate float64) (*Outlook, error) {
+// Analyze makes the outlook. The load may be nil, and a targetRate of 0 means none.
+func Analyze(ctx context.Context, run *runseries.Run, load *traffic.Traffic, targetRate float64) (*Outlook, error) {
 	exprs := catalog.SizingExpressions()
 	for _, resource := range run.Catalog.Resources {
 		if resource.Growth != catalog.NotForecast {
@@ -35,14 +36,14 @@ func Analyze(ctx context.Context, run *runseries.Run, targetRate float64) (*Outl
 	if err := run.Fetch(ctx, exprs...); err != nil {
 		return nil, err
 	}
-	source, err := run.TrafficSource(ctx)
-	if err != nil {
-		return nil, err
+	var steps *traffic.Steps
+	if load != nil {
+		steps = load.Steps
 	}
-	drivers := driversOf(run, source)
+	drivers := driversOf(run, steps)
 	outlook := &Outlook{Forecast: forecast(run, drivers), TargetRate: targetRate}
-	if source != nil {
-		outlook.Curve = curveOf(run, source)
+	if steps != nil {
+		outlook.Curve = curveOf(run, steps)
 		outlook.Knee = kneeOf(outlook.Curve)
 	}
 	if len(drivers) > 0 && drivers[0].name == byRequests {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinchpoint/pinchpoint/internal/analysis/timed"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/record/recording/recordingtest"
 )
@@ -38,7 +40,12 @@ func game(t *testing.T, load, descriptors recordingtest.Level) *recordingtest.Sc
 
 func outlookOf(t *testing.T, s *recordingtest.Script, targetRate float64) *Outlook {
 	t.Helper()
-	outlook, err := Analyze(t.Context(), s.Open(t, catalog.Options{}), targetRate)
+	run := s.Open(t, catalog.Options{})
+	load, err := traffic.Measure(t.Context(), run, &timed.Times{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	outlook, err := Analyze(t.Context(), run, load, targetRate)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/analysis/query"
 	"github.com/pinchpoint/pinchpoint/internal/analysis/runseries"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
 
@@ -32,7 +33,7 @@ type driver struct {
 }
 
 // driversOf returns the measures of load that the run has, requests first.
-func driversOf(run *runseries.Run, source *catalog.TrafficSource) []driver {
+func driversOf(run *runseries.Run, steps *traffic.Steps) []driver {
 	var drivers []driver
 	add := func(name string, values []float64, peak float64) {
 		rest := 0.0
@@ -50,8 +51,8 @@ func driversOf(run *runseries.Run, source *catalog.TrafficSource) []driver {
 		}
 	}
 	duringLoad := func(values []float64) []float64 { return values[run.First:run.End] }
-	if source != nil {
-		rates := run.Rates(source.Requests).Values
+	if steps != nil {
+		rates := slices.Clone(steps.Requests)
 		levelOpening(rates)
 		// One step's count is too noisy for a peak, and a whole window's lags a ramp.
 		add(byRequests, meanOfRates(rates, run.WindowSteps()), runseries.Peak(duringLoad(meanOfRates(rates, 2))))

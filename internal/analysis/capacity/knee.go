@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pinchpoint/pinchpoint/internal/analysis/runseries"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
 
@@ -24,9 +25,9 @@ type Point struct {
 }
 
 // curveOf orders the run by concurrency. A steady run has no curve.
-func curveOf(run *runseries.Run, source *catalog.TrafficSource) []Point {
-	rates := meanOfRates(run.Rates(source.Requests).Values, run.WindowSteps())
-	inFlight := run.Matching(source.InFlight(), nil).Values
+func curveOf(run *runseries.Run, steps *traffic.Steps) []Point {
+	rates := meanOfRates(steps.Requests, run.WindowSteps())
+	inFlight := meanOfRates(steps.InFlight, run.WindowSteps())
 	var curve []Point
 	for _, step := range run.SettledSteps() {
 		if rates[step] > 0 && inFlight[step] > 0 {

@@ -66,7 +66,7 @@ func comparePair(a, b Run) Comparison {
 	c := Comparison{From: a.Name, To: b.Name, Changes: changes(a, b)}
 	c.Confounded = len(c.Changes) > 1
 	if a.Throughput == nil || b.Throughput == nil || a.Traffic.Source != b.Traffic.Source {
-		c.Outcome, c.Evidence = Unknown, []string{"Both runs need the same source of requests: watch nginx, or add --scrape=URL for the application."}
+		c.Outcome, c.Evidence = Unknown, []string{"Both runs need the same source of requests: use one load tool, and run both as root."}
 		return c
 	}
 	better := throughputTolerance().direction(*a.Throughput, *b.Throughput)

@@ -40,8 +40,9 @@ func (s setup) summarize(t *testing.T, name string) Run {
 		_pool_slots_limit`+labels+` %d
 		_pool_slots_in_use`+labels+` 0 %[6]d
 		_pool_waiters`+labels+` 0 %d
-		_pool_acquisitions_total`+labels+` 0 %v`,
-		processes, processes*(threads+1), processes*threads, s.failing, cmp.Or(s.latency*s.rate, 32), pool, 32-pool, s.rate))
+		_pool_acquisitions_total`+labels+` 0 %v
+		_nginx_request_duration_seconds_count{log="a"} 0 %v`,
+		processes, processes*(threads+1), processes*threads, s.failing, cmp.Or(s.latency*s.rate, 32), pool, 32-pool, s.rate, s.rate+s.failing))
 	script.Set("web", `_nginx_requests_total{log="a",status="200"}`, func(second int) float64 {
 		if second < 1 || second > script.LoadSeconds {
 			return 0

@@ -21,13 +21,17 @@ func measure(samples []float64, smoothing int) *Measured {
 	if len(samples) == 0 {
 		return nil
 	}
+	return &Measured{Value: runseries.Mean(samples), Noise: noiseOf(samples, smoothing)}
+}
+
+func noiseOf(samples []float64, smoothing int) float64 {
 	mean := runseries.Mean(samples)
 	squares := 0.0
 	for _, sample := range samples {
 		squares += (sample - mean) * (sample - mean)
 	}
 	variance := squares / float64(max(1, len(samples)-1)) * float64(smoothing)
-	return &Measured{Value: mean, Noise: math.Sqrt(variance / max(1, float64(len(samples))/samplesPerSpell))}
+	return math.Sqrt(variance / max(1, float64(len(samples))/samplesPerSpell))
 }
 
 // tolerance is the least change that counts, however quiet the runs were: a share, and an amount.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/analysis/query"
 	"github.com/pinchpoint/pinchpoint/internal/analysis/runseries"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/analysis/verdict"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
@@ -15,7 +16,7 @@ import (
 type Run struct {
 	Name    string           `json:"name"`
 	Verdict verdict.Finding  `json:"verdict"`
-	Traffic *verdict.Traffic `json:"traffic,omitempty"`
+	Traffic *traffic.Traffic `json:"traffic,omitempty"`
 	// Throughput is the requests a second that did not fail, and Latency their mean time in seconds.
 	Throughput *Measured `json:"throughput,omitempty"`
 	Latency    *Measured `json:"mean_latency_seconds,omitempty"`
@@ -68,13 +69,9 @@ func Summarize(ctx context.Context, name string, run *runseries.Run) (Run, error
 	if err := run.Fetch(ctx, exprs...); err != nil {
 		return Run{}, err
 	}
-	source, err := run.TrafficSource(ctx)
-	if err != nil {
-		return Run{}, err
-	}
 	summary := Run{Name: name, Verdict: result.Verdict, Traffic: result.Traffic}
-	if source != nil {
-		summary.Throughput, summary.Latency = performance(run, source)
+	if result.Traffic != nil {
+		summary.Throughput, summary.Latency = performance(run, result.Traffic)
 	}
 	r := reader{run}
 	summary.Services, summary.Settings = r.services()
@@ -83,19 +80,23 @@ func Summarize(ctx context.Context, name string, run *runseries.Run) (Run, error
 	return summary, nil
 }
 
-func performance(run *runseries.Run, source *catalog.TrafficSource) (throughput, latency *Measured) {
-	requests, errors, inFlight := run.Rates(source.Requests), run.Rates(source.Errors), run.Matching(source.InFlight(), nil)
-	var served, means []float64
-	// The first step is only partly under load.
-	for _, step := range run.LoadSteps()[min(1, run.End-run.First):] {
-		served = append(served, requests.Values[step]-errors.Values[step])
-	}
-	for _, step := range run.SettledSteps() {
-		if mean := inFlight.Values[step] / runseries.Mean(requests.Values[max(0, step-run.WindowSteps()+1):step+1]); runseries.Finite(mean) {
-			means = append(means, mean)
+// performance is the traffic's own figures, with the noise of its steps.
+func performance(run *runseries.Run, load *traffic.Traffic) (throughput, latency *Measured) {
+	var rates, means []float64
+	if steps := load.Steps; steps != nil {
+		// The first step is only partly under load.
+		for _, step := range run.LoadSteps()[min(1, run.End-run.First):] {
+			rates = append(rates, steps.Requests[step])
+			if mean := steps.InFlight[step] / steps.Requests[step]; runseries.Finite(mean) {
+				means = append(means, mean)
+			}
 		}
 	}
-	return measure(served, 1), measure(means, run.WindowSteps())
+	throughput = &Measured{Value: load.ServedPerSecond(), Noise: noiseOf(rates, 1)}
+	if load.MeanSeconds != nil {
+		latency = &Measured{Value: *load.MeanSeconds, Noise: noiseOf(means, 1)}
+	}
+	return throughput, latency
 }
 
 type reader struct{ *runseries.Run }

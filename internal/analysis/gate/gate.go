@@ -2,12 +2,14 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/analysis/verdict"
 	"github.com/pinchpoint/pinchpoint/internal/cli/termtext"
 )
@@ -43,34 +45,35 @@ func (l *Limits) SetErrorRatio(text string) error {
 	return nil
 }
 
-// Check returns an error that names each failed gate. A gate with nothing to
-// judge fails, since a job must not pass because it was blind.
+// Check returns an error that names each failed gate. A gate whose figure is
+// missing or incomplete fails, since a job must not pass because it was blind.
 func (l *Limits) Check(result *verdict.Result) error {
-	var traffic verdict.Traffic
-	if result.Traffic != nil {
-		traffic = *result.Traffic
-	}
-	return errors.Join(l.checkP99(traffic.P99Seconds), l.checkErrors(traffic.ErrorRatio), l.checkFindings(result))
+	load := cmp.Or(result.Traffic, &traffic.Traffic{})
+	return errors.Join(l.checkP99(load.P99Seconds, load.LatencyIncomplete), l.checkErrors(load.ErrorRatio, load.ErrorsIncomplete), l.checkFindings(result))
 }
 
-func (l *Limits) checkP99(seconds *float64) error {
+func (l *Limits) checkP99(seconds *float64, incomplete string) error {
 	switch {
 	case l.p99 == nil:
-	case seconds == nil:
-		return errors.New("--fail-on.p99 failed: no request times were seen; send the load through an nginx that logs $request_time, or --scrape the application")
-	case *seconds > l.p99.Seconds():
+	case seconds != nil && *seconds > l.p99.Seconds():
 		return fmt.Errorf("--fail-on.p99 failed: p99 was %v, above %v", time.Duration(*seconds*float64(time.Second)).Round(time.Microsecond), *l.p99)
+	case incomplete != "":
+		return fmt.Errorf("--fail-on.p99 failed: the latency is incomplete, as %s", termtext.Safe(incomplete))
+	case seconds == nil:
+		return errors.New("--fail-on.p99 failed: no request times were seen that give a p99; run as root, have the load tool print its percentiles, or --scrape the application")
 	}
 	return nil
 }
 
-func (l *Limits) checkErrors(ratio *float64) error {
+func (l *Limits) checkErrors(ratio *float64, incomplete string) error {
 	switch {
 	case l.errorRatio == nil:
-	case ratio == nil:
-		return errors.New("--fail-on.error-rate failed: no response statuses were seen; send the load through an nginx that logs $status, or --scrape the application")
-	case *ratio > *l.errorRatio:
+	case ratio != nil && *ratio > *l.errorRatio:
 		return fmt.Errorf("--fail-on.error-rate failed: %.4g%% of responses were errors, above %.4g%%", 100**ratio, 100**l.errorRatio)
+	case incomplete != "":
+		return fmt.Errorf("--fail-on.error-rate failed: the errors are incomplete, as %s", termtext.Safe(incomplete))
+	case ratio == nil:
+		return errors.New("--fail-on.error-rate failed: no response statuses were seen; use a load tool that counts errors, send the load through nginx, or --scrape the application")
 	}
 	return nil
 }

@@ -1,50 +1,56 @@
 package runseries
 
 import (
-	"context"
 	"math"
 	"slices"
 
 	"github.com/pinchpoint/pinchpoint/internal/analysis/query"
-	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
-
-// TrafficSource returns the first source that counted a request during the
-// load, with its counters fetched, or nil.
-func (r *Run) TrafficSource(ctx context.Context) (*catalog.TrafficSource, error) {
-	for _, source := range catalog.TrafficSources() {
-		if err := r.Fetch(ctx, source.Requests, source.Abandoned); err != nil {
-			return nil, err
-		}
-		if r.Increase(source.Requests)+r.Increase(source.Abandoned) > 0 {
-			return &source, r.Fetch(ctx, source.Errors, source.InFlight())
-		}
-	}
-	return nil, nil
-}
 
 // Increase adds up counters' growth over the load. PromQL's increase() would
 // extrapolate, which is off by a tenth in a short run.
-func (r *Run) Increase(expr string) float64 {
+func (r *Run) Increase(expr string) float64 { return r.Total(r.Rates(expr)) }
+
+// Total adds up rates over the load.
+func (r *Run) Total(rates query.Series) float64 {
 	_, to := r.Bracket()
-	return r.IncreaseUntil(expr, to)
+	return r.TotalUntil(rates, to)
 }
 
-// IncreaseUntil is Increase up to a step.
-func (r *Run) IncreaseUntil(expr string, to int) float64 {
+// TotalUntil is Total up to a step.
+func (r *Run) TotalUntil(rates query.Series, to int) float64 {
 	from, _ := r.Bracket()
 	sum := 0.0
-	for _, rate := range r.Rates(expr).Values[from+1 : max(from, to)+1] {
+	for _, rate := range rates.Values[from+1 : max(from, to)+1] {
 		sum += rate * r.Grid.Step.Seconds()
 	}
 	return sum
 }
 
+// Background is the part of Total that goes on without the load: the mean rate before it or
+// after it, whichever is lower. It is 0 when neither was recorded.
+func (r *Run) Background(rates query.Series) float64 {
+	from, to := r.Bracket()
+	rest := math.Inf(1)
+	for _, outside := range [][]float64{rates.Values[1 : from+1], rates.Values[to+1:]} {
+		if len(outside) > 0 {
+			rest = min(rest, Mean(outside))
+		}
+	}
+	if !Finite(rest) {
+		return 0
+	}
+	return min(r.Total(rates), rest*float64(to-from)*r.Grid.Step.Seconds())
+}
+
 // Rates is the counters' summed growth a second, since the step before each.
-func (r *Run) Rates(expr string) query.Series {
+func (r *Run) Rates(expr string) query.Series { return r.RatesOf(expr, r.Series(expr)...) }
+
+// RatesOf is Rates for some of the series of expr.
+func (r *Run) RatesOf(expr string, some ...query.Series) query.Series {
 	all := r.Series(expr)
 	rates := make([]float64, r.Grid.Len())
-	for _, series := range all {
+	for _, series := range some {
 		previous := series.Values[0]
 		for step, value := range series.Values {
 			switch {

@@ -19,6 +19,10 @@ func (e *evaluator) blindSpots() []Remark {
 	subjects, sources := map[string][]string{}, map[string]string{}
 	note := func(expr string, describe func(labels map[string]string) (what, subject string)) {
 		for _, series := range e.Series(expr) {
+			// The time budget names the withheld times that matter: those on the load's path.
+			if reading := series.Labels["reading"]; reading == labelvalue.RequestTimes || reading == labelvalue.CallTimes {
+				continue
+			}
 			if 2*len(e.Present(series)) > e.End-e.First {
 				what, subject := describe(series.Labels)
 				subjects[what] = append(subjects[what], subject)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinchpoint/pinchpoint/internal/catalog"
 	"github.com/pinchpoint/pinchpoint/internal/exporter/labelvalue"
 )
 
@@ -64,24 +63,6 @@ func Clock(d time.Duration) string {
 		return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 	}
 	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
-}
-
-// Phrases describes the traffic. A nil Traffic has none.
-func (t *Traffic) Phrases() []string {
-	if t == nil {
-		return nil
-	}
-	phrases := []string{fmt.Sprintf("%s (%s)", catalog.PerSecond.Format(t.RequestsPerSecond), t.Source)}
-	names := []string{"p50", "p95", "p99"}
-	for i, seconds := range []*float64{t.P50Seconds, t.P95Seconds, t.P99Seconds} {
-		if seconds != nil {
-			phrases = append(phrases, names[i]+" "+catalog.Seconds.Format(*seconds))
-		}
-	}
-	if t.ErrorRatio != nil {
-		phrases = append(phrases, fmt.Sprintf("%.3g%% errors", *t.ErrorRatio*100))
-	}
-	return phrases
 }
 
 // Phrases describes the state after the cool-down. A nil Recovery has none.

@@ -3,6 +3,8 @@ package verdict
 import (
 	"github.com/pinchpoint/pinchpoint/internal/analysis/capacity"
 	"github.com/pinchpoint/pinchpoint/internal/analysis/runseries"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/timed"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
 
@@ -32,7 +34,8 @@ type Result struct {
 	RuledOut []Remark  `json:"ruled_out"`
 	NotSeen  []Remark  `json:"not_seen"`
 	// Traffic is nil when no source counts requests.
-	Traffic *Traffic `json:"traffic,omitempty"`
+	Traffic *traffic.Traffic `json:"traffic,omitempty"`
+	timed.Budget
 	// Recovery is nil when the run has no baseline or no cool-down.
 	Recovery *Recovery      `json:"recovery,omitempty"`
 	Span     runseries.Span `json:"span"`
@@ -76,20 +79,6 @@ type Remark struct {
 
 	// source is the collector or reading that failed for a service under test, if one did.
 	source string
-}
-
-// Traffic is what clients got during the load. What the source does not give is nil.
-type Traffic struct {
-	Source            string   `json:"source"`
-	Requests          float64  `json:"requests"`
-	RequestsPerSecond float64  `json:"requests_per_second"`
-	P50Seconds        *float64 `json:"p50_seconds,omitempty"`
-	P95Seconds        *float64 `json:"p95_seconds,omitempty"`
-	P99Seconds        *float64 `json:"p99_seconds,omitempty"`
-	// ErrorRatio is the share of requests that got a 5xx, or whose client gave up before the load ended.
-	ErrorRatio *float64 `json:"error_ratio,omitempty"`
-
-	serverErrors float64
 }
 
 // Recovery says whether the system was back at its baseline after the cool-down.

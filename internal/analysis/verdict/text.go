@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pinchpoint/pinchpoint/internal/analysis/timed"
 	"github.com/pinchpoint/pinchpoint/internal/cli/termtext"
 )
 
@@ -36,12 +37,14 @@ func WriteText(w io.Writer, r *Result, colour bool) error {
 	for _, finding := range r.OtherCauses() {
 		p.finding("Also", yellow, r.Headline(finding), finding)
 	}
+	p.timeBudget(r.Budget)
 	var symptoms []string
 	for _, finding := range r.Symptoms() {
 		symptoms = append(symptoms, r.Name(finding))
 	}
 	p.list("Symptoms", ";", symptoms)
 	p.list("Traffic", ",", r.Traffic.Phrases())
+	p.paragraphs("", r.Traffic.Caveats())
 	p.list("Afterwards", ";", r.Recovery.Phrases())
 	p.list("Ruled out", ",", Texts(r.RuledOut))
 	p.list("Not seen", ";", Texts(r.NotSeen))
@@ -70,6 +73,18 @@ func (p *printer) finding(label, style, headline string, f Finding) {
 	}
 }
 
+func (p *printer) timeBudget(b timed.Budget) {
+	if heading := b.Heading(); heading != "" {
+		p.WriteString(p.styled(bold, heading) + "\n")
+	}
+	for _, row := range b.Rows() {
+		fmt.Fprintf(p, "%5s  %-8s %s\n", row.Share, row.Time, termtext.Safe(row.Place))
+	}
+	for _, note := range b.TimeNotes {
+		p.wrap("  ", 2, strings.Fields(note))
+	}
+}
+
 func (p *printer) list(label, separator string, items []string) {
 	if len(items) == 0 {
 		return
@@ -85,11 +100,14 @@ func (p *printer) paragraphs(label string, texts []string) {
 	prefix := p.label(label)
 	for _, text := range texts {
 		p.wrap(prefix, labelWidth+2, strings.Fields(text))
-		prefix = strings.Repeat(" ", labelWidth)
+		prefix = p.label("")
 	}
 }
 
 func (p *printer) label(text string) string {
+	if text == "" {
+		return strings.Repeat(" ", labelWidth)
+	}
 	return p.styled(bold, fmt.Sprintf("%-*s", labelWidth, text+":"))
 }
 

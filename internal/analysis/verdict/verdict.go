@@ -10,6 +10,8 @@ import (
 
 	"github.com/pinchpoint/pinchpoint/internal/analysis/capacity"
 	"github.com/pinchpoint/pinchpoint/internal/analysis/runseries"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/timed"
+	"github.com/pinchpoint/pinchpoint/internal/analysis/traffic"
 	"github.com/pinchpoint/pinchpoint/internal/catalog"
 )
 
@@ -40,14 +42,18 @@ func Analyze(ctx context.Context, run *runseries.Run, targetRate float64) (*Resu
 	if err := e.accountForTheRest(ctx, result); err != nil {
 		return nil, err
 	}
-	var err error
-	if result.Traffic, err = e.traffic(ctx); err != nil {
+	times, err := timed.Read(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	result.Budget = times.Budget()
+	if result.Traffic, err = traffic.Measure(ctx, run, times); err != nil {
 		return nil, err
 	}
 	if result.Recovery, err = e.recovery(ctx); err != nil {
 		return nil, err
 	}
-	if result.Outlook, err = capacity.Analyze(ctx, run, targetRate); err != nil {
+	if result.Outlook, err = capacity.Analyze(ctx, run, result.Traffic, targetRate); err != nil {
 		return nil, err
 	}
 	result.Verdict = e.decide(result, episodes)
@@ -131,9 +137,9 @@ func (e *evaluator) decide(result *Result, episodes []*episode) Finding {
 			load.End.Sub(load.Start).Round(time.Millisecond), 2*catalog.SamplesPerWindow*e.Span.Interval))
 	case e.coverage(catalog.Listeners) < 0.5:
 		return inconclusive("no listening socket was seen", "Without the servers' sockets, a queue could not have been noticed.")
-	case e.coverage(catalog.Load) == 0 && result.Traffic == nil:
+	case e.coverage(catalog.Load) == 0 && (result.Traffic == nil || result.Traffic.Steps == nil):
 		return inconclusive("no load was seen", "No watched service got connections or requests. Check that the load reaches this host and network namespace.")
-	case result.Traffic != nil && 2*result.Traffic.serverErrors > result.Traffic.Requests:
+	case result.Traffic != nil && 2*result.Traffic.Failed > result.Traffic.Requests:
 		verdict := inconclusive("most requests failed, and nothing queued", "A request that fails at once puts no load on the stages behind it.")
 		verdict.Do = "find the error in the server's log, and check that its upstreams are running; if it sheds load, add --scrape=URL."
 		return verdict

@@ -95,8 +95,8 @@ func TestVerdicts(t *testing.T) {
 		"no sockets":          {web: host, want: []string{Inconclusive}},
 		"a load too short":    {seconds: 1, web: host + idle, want: []string{Inconclusive}},
 		"one odd sample":      {web: host + server("api", "[::]:8080", "0 17 4 4"), want: []string{None}},
-		"most requests fail":  {web: host + idle + traffic + "\n" + `_nginx_requests_total{service="nginx",log="main",status="503"} 0 30`, want: []string{Inconclusive}},
-		"a few requests fail": {web: host + idle + traffic, want: []string{None}},
+		"most requests fail":  {web: host + idle + nginxTraffic + "\n" + `_nginx_requests_total{service="nginx",log="main",status="503"} 0 30`, want: []string{Inconclusive}},
+		"a few requests fail": {web: host + idle + nginxTraffic, want: []string{None}},
 		"a stuck server whose threads are hidden": {
 			web: host + full, want: []string{Inconclusive, "symptom accept_queue_full"},
 		},
@@ -155,7 +155,7 @@ func TestServicesThatCallEachOtherLeaveACause(t *testing.T) {
 	}
 }
 
-const traffic = `
+const nginxTraffic = `
 	_nginx_log_in_totals{service="nginx",log="main"} 1
 	_nginx_log_in_timings{service="nginx",log="main"} 1
 	_nginx_log_in_totals{service="nginx",log="copy"} 0
@@ -167,7 +167,7 @@ const traffic = `
 	_nginx_request_duration_seconds_bucket{service="nginx",log="main",le="+Inf"} 0 30`
 
 func TestText(t *testing.T) {
-	s := script(t, 30, host+traffic+server("api", "[::]:8080", "0 17")+calls("api", "127.0.0.1:6432")+bouncer("28")+database("executing", "")+`
+	s := script(t, 30, host+nginxTraffic+server("api", "[::]:8080", "0 17")+calls("api", "127.0.0.1:6432")+bouncer("28")+database("executing", "")+`
 		_postgres_top_statement_seconds_total{server="localhost:5432",database="shop",queryid="81736"} 0 9.8
 		_postgres_top_statement_calls_total{server="localhost:5432",database="shop",queryid="81736"} 0 28
 		_unreadable{collector="threads",reading="thread_waits",subject="api"} 1`)

@@ -2,6 +2,8 @@
 // labels: the reserved ones, how their number is bounded, and when two name the same socket.
 package labelvalue
 
+import "strings"
+
 const (
 	// Other stands for every value past a label's limit.
 	Other = "other"
@@ -13,3 +15,15 @@ const (
 
 // Call is the subject of a reading that is missing for a service's calls to a peer.
 func Call(service, peer string) string { return service + " to " + peer }
+
+// SplitCall undoes Call.
+func SplitCall(subject string) (service, peer string) {
+	service, peer, _ = strings.Cut(subject, " to ")
+	return service, peer
+}
+
+// The readings of pinchpoint_unreadable for times that the kernel withholds.
+const (
+	RequestTimes = "request_times"
+	CallTimes    = "call_times"
+)

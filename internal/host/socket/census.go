@@ -3,6 +3,7 @@ package socket
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/pinchpoint/pinchpoint/internal/host/sockdiag"
@@ -133,6 +134,8 @@ type Census struct {
 	// Restricted is set when /proc hides other users' processes.
 	Restricted bool
 
+	// ours is where we listen ourselves.
+	ours      []netip.AddrPort
 	index     index
 	endpoints []endpoint
 }
@@ -142,6 +145,13 @@ type Endpoint struct {
 	Role Role
 	// Address is the peer of an outbound socket, and the listener of any other.
 	Address string
+}
+
+// IsOurs reports whether a connection from this host to the address reaches our own listener.
+func (c *Census) IsOurs(address netip.AddrPort) bool {
+	return slices.ContainsFunc(c.ours, func(own netip.AddrPort) bool {
+		return own == address || own.Port() == address.Port() && own.Addr().IsUnspecified() && address.Addr().IsLoopback()
+	})
 }
 
 // Has reports whether a socket was open.

@@ -108,7 +108,9 @@ func (c *round) arrangeListeners() (watchesTCP bool) {
 		for _, inode := range a.members {
 			c.add(inode, listening, socket{state: sockdiag.Listen}, carried{})
 		}
-		if !a.owner.Self {
+		if a.owner.Self {
+			c.ours = append(c.ours, a.local)
+		} else {
 			c.Listeners = append(c.Listeners, Listener{
 				Address: text, Bound: Binding{a.local, a.name.path, a.file}, Service: a.owner.Service, OwnerUnknown: a.owner.Unknown,
 				Queued: a.queued, Backlog: a.backlog, TCP: isTCP, Drops: a.drops,

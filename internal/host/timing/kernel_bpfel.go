@@ -37,12 +37,14 @@ type kernelConnection struct {
 	Tls             uint8
 	Tickets         uint8
 	Login           uint8
+	Hello           uint8
 	Outbound        bool
 	Ignored         bool
 	Inherited       bool
 	FromStart       bool
 	MayEncrypt      bool
-	Hello           bool
+	BeganLarge      bool
+	Guessed         bool
 	Handshaking     bool
 	LoggedIn        bool
 	Opening         bool
@@ -51,7 +53,7 @@ type kernelConnection struct {
 	Ambiguous       bool
 	Serving         bool
 	ClientSpokeLast bool
-	_               [3]byte
+	_               [1]byte
 }
 
 type kernelEnd struct {
@@ -104,6 +106,7 @@ type kernelTotals struct {
 	}
 	Answered   [256]uint32
 	Unanswered [256]uint32
+	Encrypted  int64
 	Slot       uint32
 	Login      uint32
 }

@@ -73,7 +73,7 @@ func (t *Timer) Read(census *socket.Census, now time.Time) (*Reading, error) {
 		} else {
 			subject.Service, subject.Address, subject.Outbound = t.names[place.Service], t.peerAddress(place, kept), true
 		}
-		if subject.Service != "" {
+		if subject.Service != "" && !census.IsOurs(place.tcpAddress()) { // a scraper's calls are none of its work
 			reading.Subjects = append(reading.Subjects, subject)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"strconv"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pinchpoint/pinchpoint/internal/exporter/histogram"
+	"github.com/pinchpoint/pinchpoint/internal/host/service"
 )
 
 // The reasons that the program cannot be loaded, other than a lack of permission.
@@ -52,14 +54,19 @@ func Layout() *histogram.Layout {
 	return histogram.NewLayout(float64(time.Second), -18, 11, classic)
 }
 
-// Open loads the program. It times nothing until Watch. SelfPID is our PID in the procfs.
-func Open(config Config, selfPID int) (*Timer, error) {
-	defer debug.FreeOSMemory() // the kernel's types are several megabytes, and not needed again
+// Open loads the program. It times nothing until Watch, but knows our own connections from now on.
+func Open(config Config) (*Timer, error) {
+	self, err := os.Readlink(config.ProcPath + "/self")
+	if err != nil {
+		return nil, err
+	}
+	selfPID, _ := strconv.Atoi(self) // a procfs has a number there
+	defer debug.FreeOSMemory()       // the kernel's types are several megabytes, and not needed again
 	t := &Timer{Config: config, watchlist: newWatchlist(), reader: newReader()}
 	if err := t.load(selfPID); err != nil {
 		return nil, err
 	}
-	if err := t.attach(); err != nil {
+	if err := errors.Join(t.attach(), t.watchProcesses(&service.Snapshot{Self: service.Process{PID: selfPID}})); err != nil {
 		t.Close()
 		return nil, err
 	}

@@ -50,7 +50,6 @@ func newWatchlist() watchlist {
 // Watch tells the kernel which listeners and processes to time from now on.
 func (t *Timer) Watch(snapshot *service.Snapshot, census *socket.Census, now time.Time) error {
 	t.refused = 0
-	// Processes come first, so that our own connections are known when the listeners are.
 	return errors.Join(t.watchProcesses(snapshot), t.watchListeners(snapshot, census, now))
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pinchpoint/pinchpoint/internal/record/loadtool"
 )
 
 const (
@@ -27,6 +29,8 @@ type load struct {
 	cmd *exec.Cmd
 	// timerSlack is what we were started with. The load must not inherit our later, laxer one.
 	timerSlack int
+	// summary reads what the command prints.
+	summary *loadtool.Reader
 	// pid is 0 unless it is running.
 	pid atomic.Int64
 	// exited is closed once cmd.ProcessState is set.
@@ -39,7 +43,9 @@ func newLoad(argv []string, output io.Writer) (*load, error) {
 		return nil, fmt.Errorf("cannot run the load command: %w%s", err, shellAdvice(argv[0]))
 	}
 	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0) // where it cannot be read, it cannot be set
-	return &load{exited: make(chan struct{}), timerSlack: slack, cmd: &exec.Cmd{
+	summary := loadtool.NewReader()
+	output = io.MultiWriter(summary, output)
+	return &load{exited: make(chan struct{}), summary: summary, timerSlack: slack, cmd: &exec.Cmd{
 		Path: path, Args: argv, Stdin: os.Stdin, Stdout: output, Stderr: output, WaitDelay: outputDelay,
 		// Its own group lets us stop all of it. That takes its own session too, as a
 		// mere background group would be suspended on touching the terminal.

@@ -141,6 +141,9 @@ func (r *Run) aroundLoad(ctx context.Context, s *sampler, signals <-chan os.Sign
 	signal := s.sampleUntil(ctx, loadPhase, stoppedFor)
 	status := r.load.exitStatus()
 	s.check(s.writer.LoadEnded(end, status))
+	if summary, ok := r.load.summary.Summary(); ok {
+		s.summary = []*dto.MetricFamily{summary.Family()}
+	}
 
 	if signal == nil || signal == os.Interrupt { // whoever sends another signal will not wait long
 		s.sampleFor(ctx, "cool-down", r.plan.CoolDown, signals)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	dto "github.com/prometheus/client_model/go"
+
 	"github.com/pinchpoint/pinchpoint/internal/record/recording"
 )
 
@@ -16,6 +18,8 @@ type sampler struct {
 	writer   *recording.Writer
 	writeErr error
 	progress *progress
+	// summary is the load tool's, which joins the rounds after it has ended.
+	summary []*dto.MetricFamily
 
 	ticker      *time.Ticker
 	start, last time.Time
@@ -84,7 +88,7 @@ func (s *sampler) round(ctx context.Context) {
 	for _, t := range s.targets {
 		t.begin(ctx)
 	}
-	scrapes := []recording.Scrape{recording.FromFamilies(s.self, s.gather(round))}
+	scrapes := []recording.Scrape{recording.FromFamilies(s.self, append(s.gather(round), s.summary...))}
 	for _, t := range s.targets {
 		if scrape, ok := t.await(round, s.logger); ok {
 			scrapes = append(scrapes, scrape)

@@ -22,8 +22,7 @@ type figures struct {
 }
 
 func read(pieces ...string) (Summary, bool) {
-	r := NewReader(nil)
-	defer r.Close()
+	r := NewReader()
 	for _, piece := range pieces {
 		_, _ = r.Write([]byte(piece))
 	}

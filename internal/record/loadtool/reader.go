@@ -17,21 +17,13 @@ type Reader struct {
 
 // NewReader returns a Reader for the output of a command. The command's words are
 // not consulted, since a shell, a script or a container may hide the tool.
-func NewReader(_ []string) *Reader {
+func NewReader() *Reader {
 	r := new(Reader)
 	for _, f := range formats() {
 		r.watches = append(r.watches, watch{format: f, marker: []byte(f.opens)})
 	}
 	return r
 }
-
-// Env returns the variables to add to the command's environment. No format needs one:
-// K6_SUMMARY_EXPORT and LOCUST_CSV override the user's configuration files, and make
-// the tool complain where it cannot reach our folder.
-func (*Reader) Env() []string { return nil }
-
-// Close removes any scratch files. Without variables, there are none.
-func (*Reader) Close() {}
 
 // Write takes a copy of the command's output. It never fails.
 func (r *Reader) Write(p []byte) (int, error) {

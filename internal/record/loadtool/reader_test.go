@@ -60,7 +60,7 @@ func TestMuchOutputHidesNothingAndIsNotKept(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	lines, endless := bytes.Repeat([]byte(strings.Repeat("log ", 255)+"\n"), 1024), bytes.Repeat([]byte{0xff}, 1<<20)
-	r, start := NewReader(nil), heap()
+	r, start := NewReader(), heap()
 	flood := func() {
 		for _, block := range [][]byte{endless, lines} {
 			for range 16 {

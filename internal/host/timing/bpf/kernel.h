@@ -19,7 +19,7 @@ enum { false, true };
 
 enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_SK_STORAGE = 24 };
 enum { BPF_ANY = 0, BPF_NOEXIST = 1, BPF_F_NO_PREALLOC = 1, BPF_SK_STORAGE_GET_F_CREATE = 1 };
-enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_DGRAM = 2, MSG_PEEK = 2, RCV_SHUTDOWN = 1, SHUTDOWN_MASK = 3 };
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_DGRAM = 2, IPPROTO_TCP = 6, MSG_PEEK = 2, RCV_SHUTDOWN = 1, SHUTDOWN_MASK = 3 };
 enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT, TCP_SYN_RECV, TCP_FIN_WAIT1, TCP_CLOSE = 7, TCP_CLOSE_WAIT, TCP_LAST_ACK };
 enum { TCPHDR_FIN = 1 };
 
@@ -49,7 +49,16 @@ struct sock_common {
 
 struct sk_buff { struct sock *sk; char cb[48]; unsigned int len; };
 struct sk_buff_head { struct sk_buff *prev; u32 qlen; };
-struct sock { struct sock_common __sk_common; struct sk_buff_head sk_receive_queue; struct socket *sk_socket; u16 sk_type; u8 sk_shutdown; };
+typedef struct { int owned; } socket_lock_t;
+
+struct sock {
+	struct sock_common __sk_common;
+	socket_lock_t sk_lock;
+	struct sk_buff_head sk_receive_queue;
+	struct socket *sk_socket;
+	u16 sk_type, sk_protocol;
+	u8 sk_shutdown;
+};
 
 struct inet_bind_bucket { signed char fastreuse; };
 struct inet_connection_sock { struct inet_bind_bucket *icsk_bind_hash; };

@@ -38,6 +38,8 @@ struct totals {
 	struct level levels[LEVELS];
 	// These wrap, and Go adds up their growth.
 	u32 answered[CELLS], unanswered[CELLS];
+	// Above 0 if the last connections were seen to use TLS, and below if they were not.
+	s64 encrypted;
 	// Go sets these for a listener: its place in lost, and how its clients log in.
 	u32 slot;
 	enum login login;

@@ -6,6 +6,10 @@
 enum {
 	// No TLS ClientHello is smaller.
 	HELLO = 150,
+	// No flight with a certificate is smaller, nor any that a server sends to a client that resumes.
+	CERTIFICATE = 600, RESUMPTION = 130,
+	// How far the sizes of two requests for the same thing may differ.
+	ALIKE = 16,
 	// What TLS adds to each record: version 1.3, and 1.2 with AES-GCM or ChaCha20.
 	TLS13 = 22, TLS12_GCM = 29, TLS12_CHACHA = 21,
 	CHANGE_CIPHER_SPEC = 6,
@@ -29,6 +33,8 @@ enum {
 	CONTINUE = 25, EXPECTING = 80,
 	// A message of this size may be the first packet of many.
 	BULK = 1200,
+	// An answer of this size goes out as fast as its reader takes it.
+	DOWNLOAD = 32768,
 };
 
 // What a client sends after the server's hello, when it does not yet expect a reply: the end of a
@@ -57,6 +63,9 @@ static u8 key_exchange(u32 size)
 	}
 	return 0;
 }
+
+// For when the version of TLS is not known.
+static bool may_be_alert(u32 size) { return size == ALERT + TLS13 || size == ALERT + TLS12_GCM || size == PADDED_ALERT || size == 2 * PADDED_ALERT; }
 
 // HelloRetryRequest, after which the client starts again.
 static bool is_hello_retry(u32 size) { return size == 93 || size == 99; }

@@ -125,7 +125,7 @@ static __noinline void note_unsent(struct connection *c, struct streams *s)
 	struct totals *t = totals_of(c);
 	if (t && c->client_spoke_last == c->outbound && (c->serving || c->phase == ASKED)) {
 		ADD(t->unsent, since(c->spoke, now));
-		c->asked_size += c->outbound ? s->written - c->written : 0;
+		*(c->outbound ? &c->asked_size : &c->answer_size) += s->written - c->written;
 		c->written = s->written;
 		c->spoke = now;
 	}
@@ -154,35 +154,13 @@ int tcp_arrival(u64 *ctx)
 	return 0;
 }
 
-// adopt_old_outbound takes up a connection that was made before its process was watched. Only a
-// port that connect() chose is marked -1, so an inbound connection is never taken for one.
-static __noinline void adopt_old_outbound(struct sock *sk, struct tcp_sock *tp)
-{
-	if (tp->inet_conn.icsk_bind_hash->fastreuse != -1 || !is_in_our_network(sk))
-		return;
-	u32 service = current_service();
-	if (service <= OURSELVES)
-		return;
-	struct place peer = remote_end(sk);
-	peer.service = service;
-	struct connection *c = adopt(sk, &peer, false);
-	if (c)
-		start_streams(c, tp);
-}
-
 SEC("tp_btf/tcp_rcv_space_adjust")
 int tcp_read(u64 *ctx)
 {
 	struct sock *sk = (void *)ctx[0];
-	struct tcp_sock *tp = bpf_skc_to_tcp_sock(sk);
-	if (!tp)
-		return 0;
 	struct connection *c = connection_of(sk);
-	if (!c) {
-		adopt_old_outbound(sk, tp);
-		return 0;
-	}
-	if (c->ignored)
+	struct tcp_sock *tp = c && !c->ignored ? bpf_skc_to_tcp_sock(sk) : 0;
+	if (!tp)
 		return 0;
 	struct streams s = streams_of(sk, tp);
 	catch_up(c, &s);
@@ -193,11 +171,32 @@ int tcp_read(u64 *ctx)
 	return 0;
 }
 
+// adopt_old_outbound takes up a connection that was made before its process was watched. A packet is
+// the current process's only if that holds the socket's lock. Only a port that connect() chose is
+// marked -1, so an inbound connection is never taken for an outbound one.
+static __noinline struct connection *adopt_old_outbound(struct sock *sk)
+{
+	if (sk->__sk_common.skc_state != TCP_ESTABLISHED || sk->sk_protocol != IPPROTO_TCP || !sk->sk_lock.owned || !is_in_our_network(sk))
+		return 0;
+	u32 service = current_service();
+	struct tcp_sock *tp = (void *)sk;
+	if (service <= OURSELVES || BPF_CORE_READ(tp, inet_conn.icsk_bind_hash, fastreuse) != -1)
+		return 0;
+	struct place peer = remote_end(sk);
+	peer.service = service;
+	struct connection *c = adopt(sk, &peer, false);
+	if (c) {
+		c->received = BPF_CORE_READ(tp, rcv_nxt);
+		c->written = BPF_CORE_READ(tp, snd_nxt);
+	}
+	return c;
+}
+
 SEC("tp_btf/net_dev_queue")
 int tcp_write(u64 *ctx)
 {
 	struct sock *sk = ((struct sk_buff *)ctx[0])->sk;
-	struct connection *c = sk ? connection_of(sk) : 0;
+	struct connection *c = sk ? connection_of(sk) ?: adopt_old_outbound(sk) : 0;
 	if (!c || c->ignored || sk->__sk_common.skc_state == TCP_SYN_SENT)
 		return 0;
 	// Newer kernels do not cast a packet's socket, so its fields are copied.
@@ -224,7 +223,7 @@ static void note_closing(struct connection *c, struct sock *sk, struct tcp_sock 
 	struct streams s = streams_of(sk, tp);
 	catch_up(c, &s);
 	take_written(c, &s);
-	if (c->phase == IDLE) {
+	if (c->phase == IDLE && !c->began_large) {
 		c->serving = false;
 		return;
 	}
@@ -234,8 +233,10 @@ static void note_closing(struct connection *c, struct sock *sk, struct tcp_sock 
 	if (by_client && c->phase == ASKED && since(c->spoke, now) <= PAUSE)
 		return;
 	struct totals *t = totals_of(c);
-	if (t)
+	if (t) {
+		note_ending(c, t, may_be_alert(c->last_size));
 		hang_up(c, t, now);
+	}
 }
 
 static void note_ours(struct sock *sk, int state)

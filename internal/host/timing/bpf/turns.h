@@ -6,6 +6,8 @@
 
 // The parts of one message follow each other more closely than this.
 #define PAUSE 2000000ULL
+// A server answers a TLS hello that it has read, and a client that answer, sooner than this.
+#define HANDSHAKE_STEP 50000000ULL
 
 // Each sign that turn-taking fails adds SIGN to a connection's doubt, and each turn takes 1 off.
 // Above SIGN its turns are not timed, and at CONVINCED that is for good.
@@ -17,6 +19,9 @@ enum phase {
 	// Answered, but only what follows can tell whether it was a request, or that was its answer.
 	HELD,
 };
+
+// Whether the last turn was TLS hellos.
+enum hello { NO_HELLO, MAYBE_HELLO, SURE_HELLO };
 
 struct connection {
 	struct place place;
@@ -41,12 +46,14 @@ struct connection {
 	u8 tls;
 	// How many of the server's next writes may yet be session tickets.
 	u8 tickets;
-	u8 login;
+	u8 login, hello;
 	bool outbound, ignored, inherited;
 	// We saw the connection begin, and it could be TLS.
 	bool from_start, may_encrypt;
-	// The last turn may have been TLS hellos, or is sure to have been.
-	bool hello, handshaking;
+	// It began with a message that could be a hello. TLS was only guessed from that.
+	bool began_large, guessed;
+	// The next turn ends a TLS 1.2 handshake.
+	bool handshaking;
 	bool logged_in;
 	// The current turn is part of a handshake or login; is in flight; cannot be trusted; may be answered by a ticket.
 	bool opening, in_flight, spoiled, ambiguous;
@@ -61,8 +68,11 @@ static __always_inline u64 since(u64 then, u64 now) { return now > then ? now - 
 __noinline int cell_of(u64 time)
 {
 	u64 cell = 0;
-	for (u64 step = CELLS / 2; step; step /= 2)
-		cell += step & ((s64)(bounds[(cell + step - 1) % CELLS] - time) >> 63);
+	for (u64 step = CELLS / 2; step; step /= 2) {
+		u64 middle = cell + step - 1;
+		asm volatile("" : "+r"(middle)); // keeps the remainder below, without which Linux 6.1 finds no bound
+		cell += step & ((s64)(bounds[middle % CELLS] - time) >> 63);
+	}
 	return cell;
 }
 
@@ -90,7 +100,6 @@ static __noinline void take_off(struct connection *c, struct totals *t)
 		ADD(dropped, 1);
 	ADD(t->started, 1);
 	c->in_flight = true;
-	c->level = c->outbound ? 0 : level_of(t->started - t->ended - lost[t->slot % LISTENERS]);
 }
 
 static void land(struct connection *c, struct totals *t)
@@ -103,6 +112,8 @@ static void land(struct connection *c, struct totals *t)
 }
 
 static u64 unread_time(struct connection *c) { return c->read ? since(c->asked, c->read) : 0; }
+
+static u64 served_time(struct connection *c) { return since(c->read ?: c->asked, c->answered); }
 
 // count adds an answered turn to the totals.
 static __noinline void count(struct connection *c, struct totals *t)
@@ -166,21 +177,67 @@ static __noinline void hang_up(struct connection *c, struct totals *t, u64 now)
 
 static bool is_logging_in(struct connection *c) { return c->login && !c->logged_in && c->turns < LOGIN_TURNS; }
 
-// ends_handshake looks at what a client sends after what may have been hellos. It is true if no turn begins.
-static bool ends_handshake(struct connection *c, struct totals *t, u32 size)
+static void note_encryption(struct totals *t, bool encrypted)
 {
-	u8 last = finished(size), tls = last ? last : key_exchange(size);
-	c->hello = size == CHANGE_CIPHER_SPEC;
-	if (!c->hello && (!tls || size >= c->asked_size))
-		return false;
+	const s64 memory = 4;
+	if (encrypted ? t->encrypted < memory : t->encrypted > -memory)
+		ADD(t->encrypted, encrypted ? 1 : -1);
+}
+
+// were_hellos guesses, for a client whose next message has no telling size. It may have
+// sent a certificate, or its first request along with the end of its handshake.
+static bool were_hellos(struct connection *c, struct totals *t, u32 size, u64 quiet)
+{
+	if (c->hello == SURE_HELLO)
+		return true;
+	if (c->login)
+		return c->answer_size >= CERTIFICATE;
+	if (t->encrypted)
+		return t->encrypted > 0 && c->answer_size >= RESUMPTION;
+	bool alike = size - c->asked_size + ALIKE <= 2 * ALIKE;
+	return c->answer_size >= CERTIFICATE && !alike && served_time(c) < HANDSHAKE_STEP && quiet < HANDSHAKE_STEP;
+}
+
+static void drop_hellos(struct connection *c, struct totals *t)
+{
 	if (c->phase == HELD)
 		pass_over(c, t);
 	c->serving = c->logged_in = false;
+	c->hello = SURE_HELLO;
+}
+
+// ends_handshake looks at what a client sends after what may have been hellos. It is true if no turn begins.
+static __noinline bool ends_handshake(struct connection *c, struct totals *t, u32 size, u64 quiet)
+{
+	if (size == CHANGE_CIPHER_SPEC) {
+		drop_hellos(c, t);
+		return true;
+	}
+	u8 last = finished(size), tls = last ?: key_exchange(size);
+	if (!tls && !were_hellos(c, t, size, quiet)) {
+		c->hello = NO_HELLO;
+		return false;
+	}
+	if (tls || c->hello == SURE_HELLO) {
+		note_encryption(t, true);
+		c->began_large = false;
+	}
+	drop_hellos(c, t);
+	c->hello = NO_HELLO;
 	c->turns = 0;
-	c->tls = tls;
-	c->tickets = tls == TLS13 ? TICKETS : 0;
-	c->handshaking = !last;
-	return last || c->hello;
+	c->guessed = !tls;
+	c->tls = tls ?: TLS13;
+	c->tickets = c->tls == TLS13 ? TICKETS : 0;
+	c->handshaking = tls && !last;
+	return last || (c->guessed && c->login);
+}
+
+// note_ending learns from how a connection ends whether those at its place use TLS.
+static void note_ending(struct connection *c, struct totals *t, bool with_alert)
+{
+	if (c->began_large)
+		note_encryption(t, with_alert);
+	c->began_large = false;
 }
 
 static void note_speech(struct connection *c, struct totals *t, bool by_client, u32 size, u64 now)
@@ -202,10 +259,12 @@ static void note_speech(struct connection *c, struct totals *t, bool by_client, 
 static __noinline void ask(struct connection *c, struct totals *t, u32 size, bool backlog, u64 now)
 {
 	if (c->tls && size == ALERT + c->tls) {
+		note_ending(c, t, true);
 		hang_up(c, t, now);
 		return;
 	}
-	bool paused = c->last_size < BULK && since(c->spoke, now) > PAUSE;
+	u64 quiet = since(c->spoke, now);
+	bool paused = c->last_size < BULK && quiet > PAUSE;
 	note_speech(c, t, true, size, now);
 	if (c->phase == ASKED && c->in_flight) {
 		if (paused && !c->opening && (c->read || c->outbound)) {
@@ -215,9 +274,12 @@ static __noinline void ask(struct connection *c, struct totals *t, u32 size, boo
 		c->asked_size += size;
 		return;
 	}
-	if (c->hello && ends_handshake(c, t, size))
+	bool ended_handshake = c->hello;
+	if (c->hello && ends_handshake(c, t, size, quiet))
 		return;
-	if (c->phase == HELD)
+	if (c->phase == HELD && c->guessed && c->ambiguous && served_time(c) < PAUSE)
+		pass_over(c, t); // the rest of the handshake, since a request follows
+	else if (c->phase == HELD)
 		count(c, t);
 	c->phase = ASKED;
 	c->asked = now;
@@ -225,8 +287,10 @@ static __noinline void ask(struct connection *c, struct totals *t, u32 size, boo
 	c->asked_size = size;
 	c->spoiled = false;
 	c->opening = c->handshaking || is_logging_in(c);
-	c->ambiguous = c->tickets && backlog;
-	if (size != NOTICE + c->tls)
+	c->ambiguous = c->tickets && (backlog || c->guessed);
+	c->level = c->outbound ? 0 : level_of(t->started + 1 - t->ended - lost[t->slot % LISTENERS]);
+	// A client's certificate may get no answer either.
+	if (size != NOTICE + c->tls && !(ended_handshake && c->guessed && size >= CERTIFICATE))
 		take_off(c, t);
 }
 
@@ -246,7 +310,11 @@ static void follow_login(struct connection *c, u32 size)
 // go_on takes data from the server when nothing is asked.
 static void go_on(struct connection *c, struct totals *t, u32 size, bool paused, u64 now)
 {
-	if (c->tls && size % PADDED_ALERT == 0 && size <= 2 * PADDED_ALERT)
+	bool download = c->answer_size >= DOWNLOAD;
+	c->answer_size += download ? 0 : size;
+	if (c->hello && size == CHANGE_CIPHER_SPEC)
+		drop_hellos(c, t);
+	if (c->hello == SURE_HELLO || (c->tls && may_be_alert(size) && (c->guessed || size >= PADDED_ALERT)))
 		return;
 	if (c->phase == HELD && c->ambiguous) {
 		c->answered = now;
@@ -254,7 +322,7 @@ static void go_on(struct connection *c, struct totals *t, u32 size, bool paused,
 			count(c, t);
 	} else if (c->serving) {
 		// A late part spoils the time only if it is late beside that time.
-		if (paused && since(c->answered, now) > PAUSE + since(c->asked, c->answered) / 2)
+		if (paused && !download && since(c->answered, now) > PAUSE + since(c->asked, c->answered) / 2)
 			doubt(c, t);
 	} else if (c->from_start && !c->turns && !c->tls && !c->hello) {
 		c->login = LOGIN_GREETING;
@@ -267,6 +335,7 @@ static void go_on(struct connection *c, struct totals *t, u32 size, bool paused,
 static __noinline void answer(struct connection *c, struct totals *t, u32 size, u32 unread, u64 now)
 {
 	if (c->tls && size == ALERT + c->tls) {
+		note_ending(c, t, true);
 		hang_up(c, t, now);
 		return;
 	}
@@ -291,12 +360,13 @@ static __noinline void answer(struct connection *c, struct totals *t, u32 size, 
 		c->login = LOGIN_POSTGRES;
 		c->opening = true;
 	}
-	c->hello = c->may_encrypt && !c->tls && c->asked_size >= HELLO && (first || c->opening);
+	c->hello = c->may_encrypt && !c->tls && c->asked_size >= HELLO && (first || c->opening) ? MAYBE_HELLO : NO_HELLO;
+	c->began_large |= c->hello && !c->login;
 	if (c->hello && is_hello_retry(size))
 		c->turns = 0;
 
 	bool interim = c->from_start && !c->login && size == CONTINUE + c->tls && size != c->answer_size && c->asked_size >= EXPECTING;
-	bool farewell = c->tls && size == PADDED_ALERT && c->asked_size % PADDED_ALERT == 0 && is_goodbye(c->asked_size, c->tls);
+	bool farewell = c->tls && may_be_alert(size) && may_be_alert(c->asked_size) && (c->guessed || size == PADDED_ALERT);
 	c->answer_size = size;
 	if (c->opening || interim || farewell) {
 		if (c->login && c->turns)
