@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -19,12 +20,12 @@ func NewCertificate(t testing.TB, key string) Certificate {
 	t.Helper()
 	dir := TempDir(t)
 	c := Certificate{File: filepath.Join(dir, "certificate.pem"), KeyFile: filepath.Join(dir, "key.pem")}
-	names := "subjectAltName=IP:::1"
+	names := []string{"subjectAltName=IP:::1"}
 	for i := range 16 {
-		names += fmt.Sprintf(",IP:127.0.0.%d", i+1)
+		names = append(names, fmt.Sprintf("IP:127.0.0.%d", i+1))
 	}
 	size := map[string]string{"ec": "ec_paramgen_curve:P-256", "rsa": "rsa_keygen_bits:2048"}[key]
-	Run(t, "openssl", "req", "-x509", "-newkey", key, "-pkeyopt", size, "-noenc", "-subj", "/CN=test", "-addext", names,
+	Run(t, "openssl", "req", "-x509", "-newkey", key, "-pkeyopt", size, "-noenc", "-subj", "/CN=test", "-addext", strings.Join(names, ","),
 		"-out", c.File, "-keyout", c.KeyFile)
 	return c
 }
