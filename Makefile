@@ -25,6 +25,7 @@ build: ## Build bin/pinchpoint
 
 deps: ## Install what the tests need
 	test/install.sh
+	test/install-vm.sh
 
 test: deps unit integration ## Install what the tests need, and run them
 
@@ -34,8 +35,9 @@ unit: ## Run the tests that need neither root nor servers
 race: deps ## Run those tests under the race detector
 	CGO_ENABLED=1 go test -race ./...
 
-integration: deps ## Run the built binary against real servers
-	$(ROOT_TEST) -tags integration -timeout 30m -v ./test/integration ./internal/analysis/report
+# test/timing measures time, so no other package runs beside it.
+integration: deps ## Run the built binary against real servers, and its kernel side on Linux 6.1 too
+	$(ROOT_TEST) -tags integration -p 1 -timeout 30m -v ./test/integration ./test/timing ./internal/analysis/report
 
 lab: deps ## Cause each bottleneck for real, and check the verdict
 	$(ROOT_TEST) -tags lab -timeout 60m -v ./test/lab
