@@ -15,7 +15,7 @@ services:
     pid: host
     cgroup: host
     cap_drop: [ALL]
-    cap_add: [SYS_PTRACE, DAC_READ_SEARCH]
+    cap_add: [SYS_PTRACE, DAC_READ_SEARCH, BPF, PERFMON]
     # Docker's default profiles forbid reading /proc entries of processes outside the container.
     security_opt: [apparmor=unconfined, label=disable]
     read_only: true

@@ -1,5 +1,6 @@
 # nginx stands for your application. What pinchpoint needs is commented.
-# The pod meets the `restricted` Pod Security Standard.
+# The pod meets the `restricted` Pod Security Standard. Timing requests takes CAP_BPF
+# and CAP_PERFMON, which that forbids: capabilities.patch.yaml grants them.
 apiVersion: v1
 kind: ConfigMap
 metadata:

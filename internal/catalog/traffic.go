@@ -139,8 +139,6 @@ type TimedSeries struct {
 	Listeners, Calls TimedSide
 	// These are counters of seconds.
 	Unread, Setup, CPU, RunQueue string
-	// Opened counts new connections to peers.
-	Opened string
 }
 
 // TimedSide has the counters of answered and unanswered turns, that of the answered ones' seconds, and the gauge of those in flight.
@@ -156,7 +154,6 @@ func Timed() TimedSeries {
 		Listeners: side(listenerMetrics()), Calls: side(peerMetrics()),
 		Unread:   total("pinchpoint_listener_unread_seconds_total", "service, listener"),
 		Setup:    total("pinchpoint_peer_connection_setup_seconds_total", "service, peer"),
-		Opened:   total("pinchpoint_peer_connections_opened_total", "service, peer"),
 		CPU:      total("pinchpoint_service_cpu_seconds_total", "service"),
 		RunQueue: total("pinchpoint_service_run_queue_wait_seconds_total", "service"),
 	}
@@ -165,5 +162,5 @@ func Timed() TimedSeries {
 // All lists the expressions.
 func (t TimedSeries) All() []string {
 	l, c := t.Listeners, t.Calls
-	return []string{l.Answered, l.Unanswered, l.Seconds, l.InFlight, c.Answered, c.Unanswered, c.Seconds, c.InFlight, t.Unread, t.Setup, t.Opened, t.CPU, t.RunQueue}
+	return []string{l.Answered, l.Unanswered, l.Seconds, l.InFlight, c.Answered, c.Unanswered, c.Seconds, c.InFlight, t.Unread, t.Setup, t.CPU, t.RunQueue}
 }

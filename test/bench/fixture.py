@@ -87,19 +87,34 @@ def threads(count):
         threading.Thread(target=wait, args=[listener]).start()
 
 
-def hold(count, connect):
-    _held = [connect() for _ in range(count)]
+def hold(count, connect, talk):
+    """On SIGUSR1, each connection takes one turn."""
+    held = [connect() for _ in range(count)]
+    signal.sigwait([signal.SIGUSR1])
+    talk(held)
     signal.pause()
+
+
+def ask(connections):
+    for connection in connections:
+        connection.send(b"ping")
+        connection.recv(4)
+
+
+def answer(accepted):
+    for connection, _ in accepted:
+        connection.send(connection.recv(4))
 
 
 def sockets(count):
     """Holds both ends of count / 2 connections."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
     listeners = []
     for first in range(0, count // 2, CONNECTIONS_A_HOLDER):
         share = min(CONNECTIONS_A_HOLDER, count // 2 - first)
         listeners.append(listener := listen())
-        fork(hold, share, listener.accept)
-        fork(hold, share, lambda: socket.create_connection(listener.getsockname()))
+        fork(hold, share, listener.accept, answer)
+        fork(hold, share, lambda: socket.create_connection(listener.getsockname()), ask)
     return listeners
 
 

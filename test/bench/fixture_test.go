@@ -16,7 +16,7 @@ import (
 // inFixture selects the series of the service that fixture.py is.
 const inFixture = "service=fixture.py"
 
-func startFixture(t *testing.T, shape string, count int) {
+func startFixture(t *testing.T, shape string, count int) *testbed.Process {
 	t.Helper()
 	fixture := testbed.Start(t, "python3", "fixture.py", shape, strconv.Itoa(count))
 	testbed.Eventually(t, func() error {
@@ -25,6 +25,7 @@ func startFixture(t *testing.T, shape string, count int) {
 		}
 		return nil
 	})
+	return fixture
 }
 
 // sessionMix is how many sessions of a database do what.

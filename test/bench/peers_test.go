@@ -24,6 +24,8 @@ func TestPeers(t *testing.T) {
 		compareProcesses(t, 1, 2001, comparison{work: "2,000 threads, CPU a scrape", must: 10, aim: 18})
 	})
 	isolated(t, "sockets", compareSockets)
+	isolated(t, "timing", costOfTiming)
+	isolated(t, "timing_memory", memoryOfTiming)
 	isolated(t, "log", compareLogs)
 	isolated(t, "postgres", comparePostgres)
 	for _, kind := range []string{"proxied", "static"} {
@@ -101,7 +103,7 @@ func comparePostgres(t *testing.T) {
 
 	// By default Pinchpoint also watches the server's processes and sockets, which the peer does not.
 	flags := []string{"--postgres.dsn=" + dsn}
-	for _, name := range []string{"services", "sockets", "process", "threads", "cgroup", "systemd", "host", "nginx", "phpfpm"} {
+	for _, name := range []string{"services", "sockets", "requests", "process", "threads", "cgroup", "systemd", "host", "nginx", "phpfpm"} {
 		flags = append(flags, "--no-collector."+name)
 	}
 	ours = alone(startPinchpoint(t, counted, flags...))

@@ -40,7 +40,7 @@ func TestImage(t *testing.T) {
 		})
 	})
 
-	t.Run("ReadsOtherUsersWithTwoCapabilities", func(t *testing.T) {
+	t.Run("ReadsOtherUsersWithFourCapabilities", func(t *testing.T) {
 		testbed.Isolate(t, func(t *testing.T) {
 			testbed.Start(t, backCommand()...)
 			testbed.AwaitListener(t, "127.0.0.1:8000")
@@ -51,11 +51,11 @@ func TestImage(t *testing.T) {
 				private, strings.ReplaceAll(frontConfig, "{{prefix}}", private))
 			testbed.AwaitListener(t, "127.0.0.1:80")
 
-			sidecar := startContainer(t, container{capabilities: []string{"sys_ptrace", "dac_read_search"}})
+			sidecar := startContainer(t, container{capabilities: []string{"sys_ptrace", "dac_read_search", "bpf", "perfmon"}})
 			expectFrontAndBackSeen(t)
 			status := testbed.Run(t, "cat", fmt.Sprintf("/proc/%d/status", sidecar.PID))
-			if !strings.Contains(status, "Uid:\t65532\t65532") || !strings.Contains(status, "CapEff:\t0000000000080004") {
-				t.Errorf("want the image's user, with two capabilities:\n%s", status)
+			if !strings.Contains(status, "Uid:\t65532\t65532") || !strings.Contains(status, "CapEff:\t000000c000080004") {
+				t.Errorf("want the image's user, with four capabilities:\n%s", status)
 			}
 		})
 	})
@@ -64,10 +64,12 @@ func TestImage(t *testing.T) {
 		testbed.Isolate(t, func(t *testing.T) {
 			testbed.Start(t, append(asOrdinaryUser("61002"), systemPython, "-m", "http.server", "--bind", "127.0.0.1", "8000")...)
 			testbed.AwaitListener(t, "127.0.0.1:8000")
-			startContainer(t, container{user: "0:0", capabilities: []string{"sys_ptrace", "dac_read_search"}, noEscalation: true})
+			startContainer(t, patchedSidecar(t))
 			exporter := &testbed.Exporter{Address: "127.0.0.1:10187"}
 			testbed.AwaitListener(t, exporter.Address)
-			awaitFigures(t, exporter, map[string]float64{"thread_group_threads state=idle": 1})
+			awaitFigures(t, exporter, map[string]float64{"thread_group_threads state=idle": 1, "listener_requests_in_flight": 0})
+			testbed.Get(t, "http://127.0.0.1:8000/")
+			awaitFigures(t, exporter, map[string]float64{"listener_request_duration_seconds_count": 1})
 		})
 	})
 

@@ -91,5 +91,37 @@ func TestSidecarManifestIsRestricted(t *testing.T) {
 		if err := kubectl("create", "--validate=strict", "--filename="+testbed.Repository(t, sidecarManifest)); err != nil {
 			t.Error(err)
 		}
+		if err := kubectl("label", "namespace", "default", "pod-security.kubernetes.io/warn-"); err != nil {
+			t.Fatal(err)
+		}
+		testbed.Eventually(t, func() error {
+			return kubectl("patch", "deployment", "web", "--patch-file="+testbed.Repository(t, capabilitiesPatch))
+		})
 	})
+}
+
+const capabilitiesPatch = "deploy/kubernetes/capabilities.patch.yaml"
+
+// patchedSidecar is the container that the patch makes.
+func patchedSidecar(t *testing.T) container {
+	t.Helper()
+	var patch struct {
+		Spec struct {
+			Template struct {
+				Spec struct {
+					Containers []struct {
+						Security struct {
+							User         int `yaml:"runAsUser"`
+							Capabilities struct{ Add []string }
+						} `yaml:"securityContext"`
+					}
+				}
+			}
+		}
+	}
+	if err := yaml.Unmarshal([]byte(testbed.Run(t, "cat", testbed.Repository(t, capabilitiesPatch))), &patch); err != nil {
+		t.Fatal(err)
+	}
+	security := patch.Spec.Template.Spec.Containers[0].Security
+	return container{user: fmt.Sprint(security.User, ":101"), capabilities: security.Capabilities.Add, noEscalation: true}
 }

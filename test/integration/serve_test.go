@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -54,10 +55,11 @@ func scrapeDefaultPort(t *testing.T) testbed.Scrape {
 	return exporter.Scrape(t)
 }
 
-// expectFrontAndBackSeen checks what takes privileges: another user's log, sockets, descriptors and thread waits.
+// expectFrontAndBackSeen checks what takes privileges: another user's log, sockets, descriptors, thread waits and requests.
 func expectFrontAndBackSeen(t *testing.T) testbed.Scrape {
 	t.Helper()
-	before := scrapeDefaultPort(t).Sum("pinchpoint_nginx_requests_total")
+	const logged, timed, front = "pinchpoint_nginx_requests_total", "pinchpoint_listener_request_duration_seconds_count", "listener=127.0.0.1:80"
+	before := scrapeDefaultPort(t)
 	requestFront(t, 7)
 	var scrape testbed.Scrape
 	testbed.Eventually(t, func() error {
@@ -81,7 +83,7 @@ func expectFrontAndBackSeen(t *testing.T) testbed.Scrape {
 		if len(hidden) != outOfView || len(scrape.Select("pinchpoint_unreadable", "reading=cgroup_limits")) != outOfView {
 			return fmt.Errorf("want the cgroup limits of %d services unreadable and nothing else, got: %v", outOfView, hidden)
 		}
-		return scrape.Equals(before+7, "pinchpoint_nginx_requests_total")
+		return errors.Join(scrape.Equals(before.Sum(logged)+7, logged), scrape.Equals(before.Sum(timed, front)+7, timed, front))
 	})
 	return scrape
 }

@@ -27,9 +27,9 @@ func (r *Run) TotalUntil(rates query.Series, to int) float64 {
 	return sum
 }
 
-// Background is the part of Total that goes on without the load: the mean rate before it or
+// Background is the part of TotalUntil that goes on without the load: the mean rate before it or
 // after it, whichever is lower. It is 0 when neither was recorded.
-func (r *Run) Background(rates query.Series) float64 {
+func (r *Run) Background(rates query.Series, until int) float64 {
 	from, to := r.Bracket()
 	rest := math.Inf(1)
 	for _, outside := range [][]float64{rates.Values[1 : from+1], rates.Values[to+1:]} {
@@ -40,7 +40,7 @@ func (r *Run) Background(rates query.Series) float64 {
 	if !Finite(rest) {
 		return 0
 	}
-	return min(r.Total(rates), rest*float64(to-from)*r.Grid.Step.Seconds())
+	return min(r.TotalUntil(rates, until), rest*float64(until-from)*r.Grid.Step.Seconds())
 }
 
 // Rates is the counters' summed growth a second, since the step before each.

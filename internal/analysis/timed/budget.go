@@ -71,10 +71,20 @@ func (t *Times) Budget() Budget {
 	if len(t.Withheld) > 0 {
 		return Budget{TimeNotes: []string{"Requests to " + strings.Join(t.Withheld, ", ") + " could not be timed: " + noTurns + "."}}
 	}
-	all := sum(slices.Concat(t.entryListeners, t.entryCalls))
+	all := t.entered()
 	if all.answered == 0 || all.seconds <= 0 {
 		return Budget{}
 	}
+	if part := t.underLoad.entered(); part.seconds > all.seconds/2 && part.answered > 0 {
+		return t.underLoad.split().budget(all.seconds / all.answered)
+	}
+	return t.split().budget(all.seconds / all.answered)
+}
+
+func (e Entry) entered() turns { return sum(slices.Concat(e.entryListeners, e.entryCalls)) }
+
+func (t *Times) split() *splitter {
+	all := t.entered()
 	s := &splitter{Times: t, mean: all.seconds / all.answered, parts: map[partKey]float64{}, callsTo: map[partKey]float64{}}
 	for _, l := range t.entryListeners {
 		s.splitService([]*turns{l}, portion{l.seconds, l.answered}.times(1/all.answered))
@@ -82,7 +92,7 @@ func (t *Times) Budget() Budget {
 	for _, call := range t.entryCalls {
 		s.splitCall(call, portion{call.seconds, call.answered}.times(1/all.answered))
 	}
-	return s.budget()
+	return s
 }
 
 const noTurns = "client and server do not take turns there, as with HTTP/2, gRPC, pipelining or pushes"
@@ -166,13 +176,14 @@ func fit(amount, room float64) float64 {
 	return max(0, room) / amount
 }
 
-func (s *splitter) budget() Budget {
+// budget gives each part its share of the mean.
+func (s *splitter) budget(mean float64) Budget {
 	b := Budget{TimeNotes: s.notes}
 	for key, seconds := range s.parts {
 		// Rounding leaves crumbs.
 		if share := seconds / s.mean; share > 1e-9 {
 			calls := cmp.Or(s.callsTo[key], s.callsTo[partKey{Node: key.Node}])
-			b.Time = append(b.Time, Part{Service: key.Name, Host: key.Host, Place: key.place, Peer: key.peer, Calls: calls, Seconds: seconds, Share: min(1, share)})
+			b.Time = append(b.Time, Part{Service: key.Name, Host: key.Host, Place: key.place, Peer: key.peer, Calls: calls, Seconds: share * mean, Share: min(1, share)})
 		}
 	}
 	slices.SortFunc(b.Time, func(a, b Part) int {

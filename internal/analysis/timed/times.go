@@ -22,6 +22,9 @@ type Times struct {
 
 	listeners, calls []*turns
 	services         map[runseries.Node]*service
+	// underLoad stops at the last sample before the load ended. After that, servers
+	// go on working for requests that the load has left, which are in no time.
+	underLoad *Times
 }
 
 // turns are the requests at one listener, or one service's calls to one peer, during the load.
@@ -34,7 +37,6 @@ type turns struct {
 	background float64
 	// seconds is the time of the answered ones. For calls it includes setting up, and leaves out the background.
 	seconds, unread float64
-	opened          float64
 	withheld        bool
 	// callees are the listeners that calls arrive at.
 	callees []*turns
@@ -54,21 +56,21 @@ type subject struct {
 // Read gathers the times.
 func Read(ctx context.Context, run *runseries.Run) (*Times, error) {
 	series := catalog.Timed()
-	if err := run.Fetch(ctx, series.Listeners.InFlight, series.Calls.InFlight, series.Opened, catalog.Blind); err != nil {
+	if err := run.Fetch(ctx, append(series.All(), catalog.Blind)...); err != nil {
 		return nil, err
 	}
-	r := reader{run, map[subject]*turns{}, map[subject]*turns{}}
+	first, last := run.Bracket()
+	times := readUntil(run, series, last)
+	times.underLoad = readUntil(run, series, max(first, run.End-1))
+	return times, nil
+}
+
+func readUntil(run *runseries.Run, series catalog.TimedSeries, last int) *Times {
+	r := reader{run, last, map[subject]*turns{}, map[subject]*turns{}}
 	r.noteWithheld()
-	if len(run.Series(series.Listeners.InFlight))+len(run.Series(series.Calls.InFlight))+len(r.listeners)+len(r.calls) == 0 {
-		return &Times{}, nil
-	}
-	if err := run.Fetch(ctx, series.All()...); err != nil {
-		return nil, err
-	}
 	r.readSide(series.Listeners)
 	r.readSide(series.Calls)
 	r.each(series.Unread, func(t *turns, total, _ float64) { t.unread = total })
-	r.each(series.Opened, func(t *turns, total, _ float64) { t.opened = total })
 	r.each(series.Setup, func(t *turns, total, background float64) { t.seconds += total - background })
 
 	times := &Times{listeners: sorted(r.listeners), calls: sorted(r.calls), services: map[runseries.Node]*service{}}
@@ -88,7 +90,7 @@ func Read(ctx context.Context, run *runseries.Run) (*Times, error) {
 		times.service(nodeOf(s)).runQueue = total - background
 	})
 	times.Entry = times.findEntry(run.Span.Load().End.Sub(run.Span.Load().Start).Seconds())
-	return times, nil
+	return times
 }
 
 func (t *Times) service(node runseries.Node) *service {
@@ -119,6 +121,8 @@ func nodeOf(s query.Series) runseries.Node {
 
 type reader struct {
 	*runseries.Run
+	// last is the step up to which counters are read.
+	last             int
 	listeners, calls map[subject]*turns
 }
 
@@ -140,7 +144,7 @@ func (r reader) turnsOf(s query.Series) *turns {
 func (r reader) eachSeries(counter string, visit func(s query.Series, total, background float64)) {
 	for _, s := range r.Series(counter) {
 		rates := r.RatesOf(counter, s)
-		visit(s, r.Total(rates), r.Background(rates))
+		visit(s, r.TotalUntil(rates, r.last), r.Background(rates, r.last))
 	}
 }
 
@@ -156,10 +160,9 @@ func (r reader) readSide(side catalog.TimedSide) {
 			r.turnsOf(s).seconds -= background
 		}
 	})
-	_, last := r.Bracket()
 	for _, s := range r.Series(side.InFlight) {
-		if t := r.turnsOf(s); s.Values[last] > 0 {
-			t.unanswered += s.Values[last]
+		if t := r.turnsOf(s); s.Values[r.last] > 0 {
+			t.unanswered += s.Values[r.last]
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (c counters) pace(answers, left query.Series) (perSecond float64, lastStep 
 
 // missed says why a log's requests are known not to be the whole load.
 func (c counters) missed(answers query.Series) string {
-	if c.Background(answers) > c.Total(answers)/2 {
+	if _, last := c.Bracket(); c.Background(answers, last) > c.Total(answers)/2 {
 		return c.Name + " saw about as many requests without the load, so these are not the load's"
 	}
 	if c.Name != catalog.FromNginx {
