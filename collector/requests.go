@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pinchpoint/pinchpoint/internal/exporter/labelvalue"
 	"github.com/pinchpoint/pinchpoint/internal/host/socket"
 	"github.com/pinchpoint/pinchpoint/internal/host/timing"
 )
@@ -130,9 +131,9 @@ func (c *Requests) explain(sink *Sink, census *socket.Census) {
 	}
 	sink.Found("requests and calls are timed in the kernel, over TCP")
 	for _, l := range census.Listeners {
-		if !l.TCP && l.Service != "" && l.Connections.Total() > 0 {
+		if !l.TCP && l.Service != "" {
 			sink.Missing(Gap{
-				Reading: "unix_request_times", Subject: l.Address,
+				Reading: labelvalue.UnixTimes, Subject: l.Address,
 				Cause: "this kernel has no hooks for unix sockets", Fix: "use Linux 6.3 or later, or connect over TCP",
 			})
 		}

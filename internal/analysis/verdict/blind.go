@@ -19,11 +19,7 @@ func (e *evaluator) blindSpots() []Remark {
 	subjects, sources := map[string][]string{}, map[string]string{}
 	note := func(expr string, describe func(labels map[string]string) (what, subject string)) {
 		for _, series := range e.Series(expr) {
-			// The time budget names the withheld times that matter: those on the load's path.
-			if reading := series.Labels["reading"]; reading == labelvalue.RequestTimes || reading == labelvalue.CallTimes {
-				continue
-			}
-			if 2*len(e.Present(series)) > e.End-e.First {
+			if 2*len(e.Present(series)) > e.End-e.First && e.worthNaming(series.Labels) {
 				what, subject := describe(series.Labels)
 				subjects[what] = append(subjects[what], subject)
 				if subject != labelvalue.Load {
@@ -54,6 +50,17 @@ func (e *evaluator) blindSpots() []Remark {
 		remarks = append(remarks, Remark{Text: strings.Replace(what, "%s", ofSubjects(subjects[what]), 1), source: sources[what]})
 	}
 	return remarks
+}
+
+// worthNaming leaves out missing times that are beside the point, as those of the system bus always are.
+func (e *evaluator) worthNaming(labels map[string]string) bool {
+	switch labels["reading"] {
+	case labelvalue.RequestTimes, labelvalue.CallTimes: // the time budget names those on the load's path
+		return false
+	case labelvalue.UnixTimes:
+		return !e.System.OffPath(e.System.Resolve(labels["host"], labels["subject"]))
+	}
+	return true
 }
 
 func ofSubjects(subjects []string) string {

@@ -22,8 +22,9 @@ func SplitCall(subject string) (service, peer string) {
 	return service, peer
 }
 
-// The readings of pinchpoint_unreadable for times that the kernel withholds.
+// The readings of pinchpoint_unreadable for times that the kernel withholds, or cannot take.
 const (
 	RequestTimes = "request_times"
 	CallTimes    = "call_times"
+	UnixTimes    = "unix_request_times"
 )

@@ -4,8 +4,8 @@
 #include "kernel.h"
 
 enum {
-	// No TLS ClientHello is smaller.
-	HELLO = 150,
+	// No TLS ClientHello is smaller than HELLO, and none that offers TLS 1.3 smaller than USUAL_HELLO.
+	HELLO = 150, USUAL_HELLO = 200,
 	// No flight with a certificate is smaller, nor any that a server sends to a client that resumes.
 	CERTIFICATE = 600, RESUMPTION = 130,
 	// How far the sizes of two requests for the same thing may differ.

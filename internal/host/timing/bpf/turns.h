@@ -6,8 +6,9 @@
 
 // The parts of one message follow each other more closely than this.
 #define PAUSE 2000000ULL
-// A server answers a TLS hello that it has read, and a client that answer, sooner than this.
-#define HANDSHAKE_STEP 50000000ULL
+// Even when cold, a server answers a TLS hello that it has read, and a client that answer, sooner than these.
+#define SERVER_HELLO_TIME 250000000ULL
+#define CLIENT_REPLY_TIME 900000000ULL
 
 // Each sign that turn-taking fails adds SIGN to a connection's doubt, and each turn takes 1 off.
 // Above SIGN its turns are not timed, and at CONVINCED that is for good.
@@ -195,7 +196,8 @@ static bool were_hellos(struct connection *c, struct totals *t, u32 size, u64 qu
 	if (t->encrypted)
 		return t->encrypted > 0 && c->answer_size >= RESUMPTION;
 	bool alike = size - c->asked_size + ALIKE <= 2 * ALIKE;
-	return c->answer_size >= CERTIFICATE && !alike && served_time(c) < HANDSHAKE_STEP && quiet < HANDSHAKE_STEP;
+	return c->asked_size >= USUAL_HELLO && c->answer_size >= CERTIFICATE && !alike &&
+		served_time(c) < SERVER_HELLO_TIME && quiet < CLIENT_REPLY_TIME;
 }
 
 static void drop_hellos(struct connection *c, struct totals *t)
@@ -214,7 +216,7 @@ static __noinline bool ends_handshake(struct connection *c, struct totals *t, u3
 		return true;
 	}
 	u8 last = finished(size), tls = last ?: key_exchange(size);
-	if (!tls && !were_hellos(c, t, size, quiet)) {
+	if (is_hello_retry(c->answer_size) || (!tls && !were_hellos(c, t, size, quiet))) {
 		c->hello = NO_HELLO;
 		return false;
 	}
@@ -311,7 +313,7 @@ static void follow_login(struct connection *c, u32 size)
 static void go_on(struct connection *c, struct totals *t, u32 size, bool paused, u64 now)
 {
 	bool download = c->answer_size >= DOWNLOAD;
-	c->answer_size += download ? 0 : size;
+	c->answer_size += download || size == CHANGE_CIPHER_SPEC ? 0 : size;
 	if (c->hello && size == CHANGE_CIPHER_SPEC)
 		drop_hellos(c, t);
 	if (c->hello == SURE_HELLO || (c->tls && may_be_alert(size) && (c->guessed || size >= PADDED_ALERT)))
