@@ -88,10 +88,13 @@ func TestNginxSubrequestsAreNotRequests(t *testing.T) {
 				"location /shop { auth_request /auth; proxy_pass http://127.0.0.1:8081; } location /auth { "+inAuth+" return 204; } location /busy", 1)
 		}
 		n := testbed.StartNginx(t, site("log_subrequest on;", ""))
-		load := briskRun("--fail-on.p99=1m", "--", "curl", "-s", "--rate", "10/s", "http://127.0.0.1:8080/shop[1-20]")
-		run := invoke(t, load...).exits(t, 1, "no request times were seen", "log_subrequest")
+		load := []string{"--fail-on.p99=1m", "--", "curl", "-s", "--rate", "10/s", "http://127.0.0.1:8080/shop[1-20]"}
+		run := invoke(t, briskRun(append([]string{"--no-collector.requests"}, load...)...)...).exits(t, 1, "no request times were seen", "log_subrequest")
 		if lines := nginxLines(t, n.Path("a.log")); lines != 40 || strings.Contains(run.prose(), "Traffic") {
 			t.Errorf("%v lines give %s", lines, run.prose())
+		}
+		if timed := invoke(t, briskRun(append([]string{"--output=json"}, load...)...)...).exits(t, 0).result(t).Traffic; timed.Requests != 20 {
+			t.Errorf("the kernel gives %+v", timed)
 		}
 
 		n.Reload(t, site("", "log_subrequest on; access_log auth.log timed;"))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -104,7 +105,7 @@ func TestTimesEqualTheClients(t *testing.T) {
 	for name, s := range servers() {
 		subtests[name] = func(t *testing.T) { testbed.Isolate(t, s.check) }
 	}
-	sideBySide(t, 2, subtests)
+	sideBySide(t, 3, subtests)
 }
 
 func (s server) check(t *testing.T) {
@@ -149,11 +150,16 @@ func checkTrial(t *testing.T, w *watcher, tr *trial, measured []sample) {
 	if tr.kept {
 		connections = lanes
 	}
+	times := asMeasured(measured)
+	if testbed.InVM() {
+		// There a client's own waits for a CPU can be a tenth of what it measures. The delays that it asked for are sure.
+		times.least = slices.Sorted(slices.Values(slices.Concat(newPlan(lanes, perLane())...)))
+	}
 	listener, peer := []string{"service=server", "listener=" + tr.listener}, []string{"service=client", "peer=" + tr.listener}
 	r := w.expect(t, func(r reading) error {
 		return errors.Join(
-			r.agrees(measured, requestTimes, listener...), r.idle(tr.listener),
-			r.agrees(withoutSetup(measured), callTimes, peer...), r.is(0, callsInFlight, peer...),
+			r.agrees(times.withSetup(measured), requestTimes, listener...), r.idle(tr.listener),
+			r.agrees(times, callTimes, peer...), r.is(0, callsInFlight, peer...),
 			r.within(0.99*connections, 1.01*connections, opened, peer...))
 	})
 	t.Logf("listener: %v; peer: %v", r.deviation(measured, requestTimes, listener...), r.deviation(measured, callTimes, peer...))

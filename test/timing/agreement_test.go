@@ -3,6 +3,7 @@
 package timing
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,42 +18,51 @@ type sample struct {
 	setup, request time.Duration
 }
 
-func withoutSetup(measured []sample) (bare []sample) {
-	for _, s := range measured {
-		bare = append(bare, sample{request: s.request})
-	}
-	return bare
+// bracket holds the requests' times twice, in order of size. The true ones are between the two.
+type bracket struct{ least, most []time.Duration }
+
+// asMeasured takes the client at its word.
+func asMeasured(measured []sample) bracket {
+	times := sortedTimes(measured, func(s sample) time.Duration { return s.request })
+	return bracket{times, times}
 }
 
-// clientQuantile is in seconds, and includes the set-up.
-func clientQuantile(measured []sample, q float64) float64 {
-	var times []float64
+// withSetup is for a listener, which adds the part of the set-up that waited unread. No client can tell that part.
+func (b bracket) withSetup(measured []sample) bracket {
+	return bracket{b.least, sortedTimes(measured, func(s sample) time.Duration { return s.setup + s.request })}
+}
+
+func sortedTimes(measured []sample, of func(sample) time.Duration) (times []time.Duration) {
 	for _, s := range measured {
-		times = append(times, (s.setup + s.request).Seconds())
+		times = append(times, of(s))
 	}
 	slices.Sort(times)
-	return times[rank(q, len(times))-1]
+	return times
+}
+
+func secondsAt(q float64, sorted []time.Duration) float64 {
+	return sorted[rank(q, len(sorted))-1].Seconds()
 }
 
 // agrees returns an error unless a histogram's count is within 1% of the client's, and its p50 and p99 within 10%.
-// A listener adds the part of the set-up that waited unread. No client can measure that, so it may be none or all.
-func (r reading) agrees(measured []sample, name string, labels ...string) error {
-	h := r.histogram(name, labels...)
-	good := math.Abs(float64(h.GetSampleCount())-float64(len(measured))) <= float64(len(measured))/100
+func (r reading) agrees(b bracket, name string, labels ...string) error {
+	h, count := r.histogram(name, labels...), float64(len(b.most))
+	var problems []error
+	if got := float64(h.GetSampleCount()); math.Abs(got-count) > count/100 {
+		problems = append(problems, fmt.Errorf("%s%v counts %v, and the client %v", name, labels, got, count))
+	}
 	for _, q := range []float64{0.5, 0.99} {
-		got := quantile(h, q)
-		good = good && got >= 0.9*clientQuantile(withoutSetup(measured), q) && got <= 1.1*clientQuantile(measured, q)
+		if got, least, most := quantile(h, q), secondsAt(q, b.least), secondsAt(q, b.most); got < 0.9*least || got > 1.1*most {
+			problems = append(problems, fmt.Errorf("%s%v has %.3f at quantile %v, and the client %.3f to %.3f", name, labels, got, q, least, most))
+		}
 	}
-	if !good {
-		return fmt.Errorf("%s%v is off the client's %d requests by: %s", name, labels, len(measured), r.deviation(measured, name, labels...))
-	}
-	return nil
+	return errors.Join(problems...)
 }
 
 // deviation says how far a histogram is from the client's times without their set-up.
 func (r reading) deviation(measured []sample, name string, labels ...string) string {
 	h := r.histogram(name, labels...)
-	off := func(q float64) float64 { return 100*quantile(h, q)/clientQuantile(withoutSetup(measured), q) - 100 }
+	off := func(q float64) float64 { return 100*quantile(h, q)/secondsAt(q, asMeasured(measured).most) - 100 }
 	return fmt.Sprintf("count %+.1f%%, p50 %+.1f%%, p99 %+.1f%%", float64(100*h.GetSampleCount())/float64(len(measured))-100, off(0.5), off(0.99))
 }
 

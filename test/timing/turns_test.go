@@ -60,7 +60,7 @@ func (s *scene) expectNoFalseLatency(measured []sample) {
 	s.Helper()
 	r := s.watcher.expect(s.T, func(r reading) error {
 		if !r.withheld(s.address) {
-			return r.agrees(measured, requestTimes, s.label)
+			return r.agrees(asMeasured(measured), requestTimes, s.label)
 		}
 		if r.histogram(requestTimes, s.label) != nil {
 			return errors.New("the listener is flagged, and still has its histogram")

@@ -142,6 +142,10 @@ func (t *Timer) attach() error {
 			return refusal(err)
 		}
 		t.hooks = append(t.hooks, hook)
+		_ = program.Close() // the hook holds it, and descriptors may be scarce
+	}
+	for _, name := range []string{kernelMapBlank, kernelMapOurs, kernelMapTcpConnections, ".rodata"} {
+		_ = t.objects.Maps[name].Close() // only the programs use these
 	}
 	return nil
 }
