@@ -183,3 +183,20 @@ DO 'BEGIN IF nextval(''turn'') % 10 = 0 THEN RAISE serialization_failure; END IF
 		t.Errorf("the mean is missing, or not between %v and %v s: %+v", least, took, got)
 	}
 }
+
+func TestK6WithALayoutOfItsOwnIsStillRead(t *testing.T) {
+	testbed.Isolate(t, func(t *testing.T) {
+		url := strings.TrimPrefix(new(loadToolTarget).start(t)[0], "URL=")
+		script := testbed.WriteFile(t, testbed.TempDir(t), "own.js", `import http from 'k6/http';
+			export default () => { http.get('`+url+`') }
+			export const handleSummary = () => ({stdout: 'my own layout'})`)
+		k6 := []string{testbed.CondaProgram(t, "loadtools", "k6"), "run", "--quiet", "--no-usage-report", "--address=", "-u4", "-i100", script}
+		run := invoke(t, briskRun(append([]string{"--output=json", "--log.level=error", "--"}, k6...)...)...).exits(t, 0)
+		if got := run.result(t).Traffic; got.Source != "k6" || got.Requests != 100 || *got.ErrorRatio != 0.3 || *got.P50Seconds < loadToolDelay.Seconds() || *got.P50Seconds > 1 {
+			t.Errorf("got %+v", got)
+		}
+		if shown := run.stderr.String(); shown != "my own layout" {
+			t.Errorf("the user saw %q", shown)
+		}
+	})
+}

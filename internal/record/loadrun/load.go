@@ -65,6 +65,7 @@ func shellAdvice(program string) string {
 }
 
 func (l *load) start() error {
+	l.summary.AskForExport(l.cmd)
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Pdeathsig fires when the starting thread ends

@@ -2,6 +2,7 @@ package loadtool
 
 import (
 	"bytes"
+	"os"
 	"slices"
 )
 
@@ -13,6 +14,8 @@ type Reader struct {
 	watches []watch
 	// partial is the line being written. line and before are the last two that were not blank.
 	partial, line, before []byte
+	// export is set by AskForExport.
+	export *os.File
 }
 
 // NewReader returns a Reader for the output of a command. The command's words are
@@ -58,6 +61,12 @@ func (r *Reader) endLine() {
 // Summary returns the figures, once the command has ended. It returns false
 // unless the output held the summary of exactly one run.
 func (r *Reader) Summary() (Summary, bool) {
+	if r.export != nil {
+		defer func() { _ = r.export.Close() }()
+		if summary, ok := readK6Export(r.export); ok {
+			return summary, true
+		}
+	}
 	r.endLine()
 	var found []Summary
 	for i := range r.watches {
