@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,10 +33,11 @@ func servers() map[string]server {
 	resp, redisCLI := client{"go", goRedisClient}, client{"redis-cli", redisCLIClient}
 	return map[string]server{
 		"go": {startGo, "ec", []*trial{
+			// Node's handshake is told from a request by its speed alone, so it goes before the server is busy.
+			{client: node, tls: "1.3", kept: true},
 			{client: golang, kept: true},
 			{client: golang, ipv6: true},
 			{client: golang, tls: "1.3"},
-			{client: node, tls: "1.3", kept: true},
 			{client: curl, tls: "1.3"},
 			{client: python, tls: "1.2"},
 			{client: jvm, tls: "1.3"},
@@ -105,7 +107,7 @@ func TestTimesEqualTheClients(t *testing.T) {
 	for name, s := range servers() {
 		subtests[name] = func(t *testing.T) { testbed.Isolate(t, s.check) }
 	}
-	sideBySide(t, 3, subtests)
+	sideBySide(t, 2, subtests)
 }
 
 func (s server) check(t *testing.T) {
@@ -113,12 +115,13 @@ func (s server) check(t *testing.T) {
 	for i, tr := range s.trials {
 		tr.place(i, certificate)
 	}
-	// Every client descends from this test, or is this test.
-	w := startWatcher(t, append(s.start(t, s.trials), "--process=client="+regexp.QuoteMeta(filepath.Base(os.Args[0])))...)
+	flags := s.start(t, s.trials)
 	loads := make([]load, len(s.trials))
 	for i, tr := range s.trials {
 		loads[i] = tr.client.prepare(t, tr, newPlan(lanes, perLane()).rotated(i))
 	}
+	// Every client descends from this test, or is this test.
+	w := startWatcher(t, append(flags, "--process=client="+regexp.QuoteMeta(filepath.Base(os.Args[0])))...)
 	w.scrape(t)
 	preferOwnProcesses()
 
@@ -126,6 +129,7 @@ func (s server) check(t *testing.T) {
 	measured := make([][]sample, len(loads))
 	for i, run := range loads {
 		group.Go(func() (err error) {
+			time.Sleep(scaled(time.Duration(i) * 100 * time.Millisecond)) // spreads the first handshakes
 			measured[i], err = run()
 			return err
 		})

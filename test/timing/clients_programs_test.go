@@ -3,6 +3,7 @@
 package timing
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -72,13 +73,20 @@ func (s shell) load(t *testing.T, tr *trial, p plan) load {
 	for _, sh := range shells {
 		must(t, sh.tell(s.connect(spareHost), s.connected))
 	}
-	return tr.sessionLoad(p, func(lane int) (session, error) {
+	run := tr.sessionLoad(p, func(lane int) (session, error) {
 		sh := shells[lane]
 		return session{
 			ask:    func(delay time.Duration) error { return sh.tell(fmt.Sprintf(s.sleep, delay.Seconds()), s.slept) },
-			hangUp: func() error { return sh.tell(s.connect(spareHost), s.connected) },
+			hangUp: func() error { return nil }, // the next connect does that
 		}, sh.tell(s.connect(tr.host), s.connected)
 	})
+	return func() ([]sample, error) {
+		measured, err := run()
+		for _, sh := range shells {
+			err = errors.Join(err, sh.tell(s.connect(spareHost), s.connected))
+		}
+		return measured, err
+	}
 }
 
 func psqlClient(t *testing.T, tr *trial, p plan) load {

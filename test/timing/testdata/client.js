@@ -26,17 +26,26 @@ async function ask(agent, delay) {
     if (!request.reusedSocket) socket.once(version ? "secureConnect" : "connect", () => (start = performance.now()));
   });
   const [response] = await answered;
-  console.log((start - began) / 1000, (performance.now() - began) / 1000);
+  const figures = `${(start - began) / 1000} ${(performance.now() - began) / 1000}`;
   await once(response.resume(), "end");
   await new Promise(setImmediate); // lets the agent take the connection back
+  return figures;
 }
 
 /** @param {string} lane */
 async function run(lane) {
   const agent = new transport.Agent(options);
-  for (const delay of lane.split(",")) await ask(agent, delay);
+  const lines = [];
+  for (const delay of lane.split(",")) lines.push(await ask(agent, delay));
   agent.destroy();
+  return lines.join("\n");
 }
 
-console.log("ready");
-process.stdin.resume().on("end", () => Promise.all(lanes.map(run)));
+async function main() {
+  await run("0"); // under emulation, a first handshake takes seconds
+  console.log("ready");
+  await once(process.stdin.resume(), "end");
+  console.log((await Promise.all(lanes.map(run))).join("\n"));
+}
+
+main();
