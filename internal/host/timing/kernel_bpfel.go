@@ -53,7 +53,7 @@ type kernelConnection struct {
 	Ambiguous       bool
 	Serving         bool
 	ClientSpokeLast bool
-	_               [1]byte
+	HasBody         bool
 }
 
 type kernelEnd struct {

@@ -1,7 +1,7 @@
 package loadtool
 
 import (
-	"debug/buildinfo"
+	"debug/elf"
 	"encoding/json"
 	"io"
 	"os"
@@ -22,7 +22,7 @@ const (
 // pass the file on, and a k6 that is told to export elsewhere.
 func (r *Reader) AskForExport(cmd *exec.Cmd) {
 	ownExport := os.Getenv(k6ExportVariable) != "" || slices.ContainsFunc(cmd.Args, func(arg string) bool { return strings.HasPrefix(arg, "--summary-export") })
-	if filepath.Base(cmd.Path) != "k6" || ownExport || !isProgram(cmd.Path) {
+	if ownExport || !isK6(cmd.Path) {
 		return
 	}
 	file, err := os.CreateTemp("", "k6-")
@@ -35,10 +35,14 @@ func (r *Reader) AskForExport(cmd *exec.Cmd) {
 	r.export, cmd.ExtraFiles = file, append(cmd.ExtraFiles, file)
 }
 
-// isProgram is false for a wrapper, such as a script that starts a container, or a link to snap.
-func isProgram(path string) bool {
-	info, err := buildinfo.ReadFile(path)
-	return err == nil && strings.Contains(info.Path, "k6")
+// isK6 is false for a wrapper, such as a script that starts a container, or a link to snap.
+func isK6(path string) bool {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil || filepath.Base(target) != "k6" {
+		return false
+	}
+	program, err := elf.Open(target)
+	return err == nil && program.Close() == nil
 }
 
 // readK6Export takes times in milliseconds.

@@ -47,6 +47,8 @@ static u8 finished(u32 size)
 		return TLS13;
 	case 45: case 51:
 		return TLS12_GCM;
+	case 37: case 43:
+		return TLS12_CHACHA;
 	}
 	return 0;
 }
@@ -58,7 +60,7 @@ static u8 key_exchange(u32 size)
 	case 42: case 75: // X25519 and P-256
 	case 93: case 126: case 158: case 318: // those, P-384 and RSA, with ChangeCipherSpec and Finished
 		return TLS12_GCM;
-	case 85: case 118:
+	case 85: case 118: case 150: case 310:
 		return TLS12_CHACHA;
 	}
 	return 0;

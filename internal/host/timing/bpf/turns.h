@@ -6,6 +6,8 @@
 
 // The parts of one message follow each other more closely than this.
 #define PAUSE 2000000ULL
+// A busy host can keep a server from a CPU for this long, between the head of an answer and its body.
+#define PREEMPTION 20000000ULL
 // Even when cold, a server answers a TLS hello that it has read, and a client that answer, sooner than these.
 #define SERVER_HELLO_TIME 250000000ULL
 #define CLIENT_REPLY_TIME 900000000ULL
@@ -61,6 +63,8 @@ struct connection {
 	// There has been a request, so whatever the server writes should answer one.
 	bool serving;
 	bool client_spoke_last;
+	// The answer has had a second part.
+	bool has_body;
 };
 
 static __always_inline u64 since(u64 then, u64 now) { return now > then ? now - then : 0; }
@@ -323,9 +327,12 @@ static void go_on(struct connection *c, struct totals *t, u32 size, bool paused,
 		if (!--c->tickets)
 			count(c, t);
 	} else if (c->serving) {
-		// A late part spoils the time only if it is late beside that time.
-		if (paused && !download && since(c->answered, now) > PAUSE + since(c->asked, c->answered) / 2)
+		u64 late = since(c->answered, now);
+		if (!c->has_body && late < PREEMPTION)
+			c->answered = now;
+		else if (paused && !download && late > PAUSE + since(c->asked, c->answered) / 2) // late beside the turn's time
 			doubt(c, t);
+		c->has_body = true;
 	} else if (c->from_start && !c->turns && !c->tls && !c->hello) {
 		c->login = LOGIN_GREETING;
 	} else if (c->login == LOGIN_POSTGRES) {
@@ -370,6 +377,7 @@ static __noinline void answer(struct connection *c, struct totals *t, u32 size, 
 	bool interim = c->from_start && !c->login && size == CONTINUE + c->tls && size != c->answer_size && c->asked_size >= EXPECTING;
 	bool farewell = c->tls && may_be_alert(size) && may_be_alert(c->asked_size) && (c->guessed || size == PADDED_ALERT);
 	c->answer_size = size;
+	c->has_body = false;
 	if (c->opening || interim || farewell) {
 		if (c->login && c->turns)
 			follow_login(c, size);
