@@ -42,7 +42,7 @@ func newRequestSides(d *declared, recording bool) (listeners, peers requestSide)
 	labels := []string{"service", "listener"}
 	byLevel := []string{"service", "listener", "in_flight"}
 	listeners = requestSide{
-		layoutOf: func(string) *histogram.Layout { return fine }, labels: newAddressLabels(maxListeners), series: map[requestKey]*requestSeries{},
+		layoutOf: func(string) *histogram.Layout { return fine }, labels: newAddressLabels(), series: map[requestKey]*requestSeries{},
 		duration:     d.histogram("listener_request_duration_seconds", "Time from a request's arrival to the first byte of its answer.", labels...).fromZero(),
 		unread:       d.counter("listener_unread_seconds_total", "The part of listener_request_duration_seconds before the service read the request, accept queue included.", labels...).fromZero(),
 		unanswered:   d.histogram("listener_unanswered_duration_seconds", "Age of the requests whose connection either end closed with no answer.", labels...).fromZero(),
@@ -61,7 +61,7 @@ func newRequestSides(d *declared, recording bool) (listeners, peers requestSide)
 			}
 			return usual
 		},
-		labels: newAddressLabels(maxPeers), series: map[requestKey]*requestSeries{},
+		labels: newAddressLabels(), series: map[requestKey]*requestSeries{},
 		duration:   d.histogram("peer_call_duration_seconds", "Time from a call's first byte out to the first byte back.", labels...).fromZero(),
 		unanswered: d.histogram("peer_unanswered_duration_seconds", "Age of the calls whose connection either end closed with no answer.", labels...).fromZero(),
 		inFlight:   d.gauge("peer_calls_in_flight", "Calls that have gone out and have no answer yet.", labels...),

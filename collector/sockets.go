@@ -13,12 +13,6 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/host/socket"
 )
 
-const (
-	// maxListeners and maxPeers are for each service. Watched databases come on top.
-	maxListeners = 32
-	maxPeers     = 32
-)
-
 // Sockets reports listeners, connections and the namespace's TCP counters.
 type Sockets struct {
 	declared
@@ -44,7 +38,7 @@ type listenerCounters struct{ drops, sent, retransmitted uint64 }
 func NewSockets(host Shared, procFS *proc.FS) *Sockets {
 	c := &Sockets{
 		host: host, files: procFS.Files(), overflowTotal: map[string]listenerCounters{},
-		listeners: newAddressLabels(maxListeners), peers: newAddressLabels(maxPeers),
+		listeners: newAddressLabels(), peers: newAddressLabels(),
 	}
 	c.sockets = c.gauge("tcp_sockets", "TCP sockets in the network namespace, IPv4 and IPv6.", "state")
 	c.passiveOpens = c.counter("tcp_passive_opens_total", "Inbound connections that completed their handshake, in the whole network namespace.")

@@ -6,19 +6,22 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/exporter/labelvalue"
 )
 
-// addressIdle is how long an unused address keeps its place in a label.
-const addressIdle = 5 * time.Minute
+const (
+	// maxAddresses is how many listeners, and how many peers, a service has labels for. Watched databases come on top.
+	maxAddresses = 32
+	// addressIdle is how long an unused address keeps its place in a label.
+	addressIdle = 5 * time.Minute
+)
 
 // addressLabels bounds the addresses of each service.
 type addressLabels struct {
-	limit     int
 	now       time.Time
 	byService map[string]*labelvalue.Set
 	lastUsed  map[string]time.Time
 }
 
-func newAddressLabels(limit int) addressLabels {
-	return addressLabels{limit: limit, byService: map[string]*labelvalue.Set{}, lastUsed: map[string]time.Time{}}
+func newAddressLabels() addressLabels {
+	return addressLabels{byService: map[string]*labelvalue.Set{}, lastUsed: map[string]time.Time{}}
 }
 
 // begin starts a scrape. After a long pause between scrapes, places are given out afresh.
@@ -35,7 +38,7 @@ func (a *addressLabels) begin(now time.Time) {
 func (a *addressLabels) admit(serviceName, address string) string {
 	set := a.byService[serviceName]
 	if set == nil {
-		set = labelvalue.NewSet(a.limit)
+		set = labelvalue.NewSet(maxAddresses)
 		set.Expire(a.now, addressIdle)
 		a.byService[serviceName] = set
 	}

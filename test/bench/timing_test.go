@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
 	"github.com/prometheus/procfs"
 
 	"github.com/pinchpoint/pinchpoint/internal/record/loadtool"
@@ -26,7 +29,7 @@ const (
 
 // costOfTiming is a small difference between large figures, so short runs take turns, and the median difference counts.
 func costOfTiming(t *testing.T) {
-	const rounds = 31
+	const rounds = 21
 	// On loopback each end pays for the other's arrivals, so both are measured. One core keeps wake-ups out of it.
 	nginx := testbed.StartNginx(t, `events {} http { access_log off; keepalive_requests 100000000; server { listen `+nginxAddress+`; return 200 ok; } }`)
 	testbed.Run(t, "taskset", "--pid", "1", strconv.Itoa(nginx.Workers()[0]))
@@ -36,17 +39,27 @@ func costOfTiming(t *testing.T) {
 		work            string
 		flags           []string
 		requests, calls bool
-		added           []float64
+		// empty is set for the kernel's floor.
+		empty bool
+		added []float64
 	}{
 		{work: "Timing a request, with both ends watched", flags: []string{server, client}, requests: true, calls: true},
 		{work: "The same, with only the server watched", flags: []string{server}, requests: true},
 		{work: "The same, with neither watched", flags: []string{"--process=none=^none$"}},
+		{work: "The same hooks, with programs that only read the clock", flags: []string{server, noTiming}, empty: true},
 	}
 	for range rounds {
 		for i := range ways {
 			way := &ways[i]
-			without, _, _ := microsecondsARequest(t, nginx, append(slices.Clip(way.flags), noTiming))
+			without, _, _ := microsecondsARequest(t, nginx, []string{way.flags[0], noTiming})
+			var hooks []link.Link
+			if way.empty {
+				hooks = attachClockReaders(t)
+			}
 			with, requests, scrape := microsecondsARequest(t, nginx, way.flags)
+			for _, hook := range hooks {
+				must(t, hook.Close())
+			}
 			for metric, wanted := range map[string]bool{timedRequests: way.requests, timedCalls: way.calls} {
 				if got := scrape.Sum(metric); wanted && math.Abs(got-requests) > requests/100 || !wanted && got > 0 {
 					t.Fatalf("%s: %s is %v after %v requests", way.work, metric, got, requests)
@@ -57,14 +70,30 @@ func costOfTiming(t *testing.T) {
 	}
 	for _, way := range ways {
 		slices.Sort(way.added)
-		// Nineteen times in twenty, the true median of 31 lies between these.
-		low, median, high := way.added[9], way.added[rounds/2], way.added[21]
+		// Nineteen times in twenty, the true median of 21 lies between these.
+		low, median, high := way.added[5], way.added[rounds/2], way.added[15]
 		must, aim := "", ""
 		if way.requests {
 			must, aim = judged("0.6 µs", median <= 0.6), judged("0.3 µs", median <= 0.3)
 		}
 		peersTable().add(t, way.work, fmt.Sprintf("%.2f µs (%.2f to %.2f)", median, low, high), "", "", must, aim)
 	}
+}
+
+// attachClockReaders is the least that any program can do at an arrival, a read and a write.
+func attachClockReaders(t *testing.T) (hooks []link.Link) {
+	t.Helper()
+	for _, name := range []string{"sk_data_ready", "sock_recv_length", "net_dev_queue"} {
+		program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+			Type: ebpf.Tracing, AttachType: ebpf.AttachTraceRawTp, AttachTo: name, License: "Dual MIT/GPL",
+			Instructions: asm.Instructions{asm.FnKtimeGetNs.Call(), asm.Mov.Imm(asm.R0, 0), asm.Return()},
+		})
+		must(t, err)
+		hook, err := link.AttachTracing(link.TracingOptions{Program: program})
+		must(t, err, program.Close())
+		hooks = append(hooks, hook)
+	}
+	return hooks
 }
 
 // microsecondsARequest is the CPU time of nginx, wrk and Pinchpoint over a second of load and one scrape.

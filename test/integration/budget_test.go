@@ -18,14 +18,14 @@ import (
 )
 
 // startLink runs one service of a chain, under its own name, and returns the file in which it notes its times.
-func startLink(t *testing.T, name string, port int, settings ...string) (*testbed.Process, string) {
+func startLink(t *testing.T, name string, port int, settings ...string) string {
 	t.Helper()
 	dir := testbed.TempDir(t)
 	script := testbed.WriteFile(t, dir, name, testbed.Run(t, "cat", "testdata/link.py"))
 	truth := filepath.Join(dir, "truth")
-	p := testbed.Start(t, append([]string{systemPython, script, "--port=" + strconv.Itoa(port), "--truth=" + truth}, settings...)...)
+	testbed.Start(t, append([]string{systemPython, script, "--port=" + strconv.Itoa(port), "--truth=" + truth}, settings...)...)
 	testbed.AwaitListener(t, "127.0.0.1:"+strconv.Itoa(port))
-	return p, truth
+	return truth
 }
 
 // spent is what a link measured itself: its requests, and their seconds in all, on a CPU, waiting for one, and in calls.
@@ -59,9 +59,9 @@ func (i *invocation) result(t *testing.T) *verdict.Result {
 // The gateway serves one request at a time, so of two clients one is always unread.
 func TestTimeBudgetOfAChain(t *testing.T) {
 	testbed.Isolate(t, func(t *testing.T) {
-		_, ledger := startLink(t, "ledger", 8003, "--sleep=0.02")
-		_, billing := startLink(t, "billing", 8002, "--burn=0.012", "--sleep=0.004", "--call=8003")
-		_, gateway := startLink(t, "gateway", 8001, "--serial", "--burn=0.01", "--sleep=0.02", "--call=8002", "--call=8002")
+		ledger := startLink(t, "ledger", 8003, "--sleep=0.02")
+		billing := startLink(t, "billing", 8002, "--burn=0.012", "--sleep=0.004", "--call=8003")
+		gateway := startLink(t, "gateway", 8001, "--serial", "--burn=0.01", "--sleep=0.02", "--call=8002", "--call=8002")
 		startLink(t, "neighbour", 8004)
 		testbed.Start(t, "sh", "-c", "while curl -s http://127.0.0.1:8004/; do sleep 0.05; done")
 		load := []string{"--output=json", "--", "ab", "-q", "-c2", "-n50", "http://127.0.0.1:8001/"}

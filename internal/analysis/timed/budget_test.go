@@ -119,18 +119,18 @@ func TestPartsAddUpToTheMean(t *testing.T) {
 		address := func(i int) string { return fmt.Sprint("127.0.0.1:", 80+i) }
 		seconds := rapid.Float64Range(0.001, 2)
 		mean := seconds.Draw(r, "mean")
-		lines := calls("load", address(0), 10, mean) + serves("s0", address(0), 10, mean, mean*rapid.Float64Range(0, 1).Draw(r, "unread"))
+		lines := []string{calls("load", address(0), 10, mean), serves("s0", address(0), 10, mean, mean*rapid.Float64Range(0, 1).Draw(r, "unread"))}
 		for i := range services {
 			name := fmt.Sprint("s", i)
-			if lines += cores(name, seconds.Draw(r, "resting"), seconds.Draw(r, "loaded")); i > 0 {
-				lines += serves(name, address(i), 10, seconds.Draw(r, "time"), seconds.Draw(r, "unread"))
+			if lines = append(lines, cores(name, seconds.Draw(r, "resting"), seconds.Draw(r, "loaded"))); i > 0 {
+				lines = append(lines, serves(name, address(i), 10, seconds.Draw(r, "time"), seconds.Draw(r, "unread")))
 			}
 			for _, peer := range rapid.SliceOfDistinct(rapid.IntRange(0, services), rapid.ID).Draw(r, "peers") {
-				lines += calls(name, address(peer), 10, seconds.Draw(r, "call"))
+				lines = append(lines, calls(name, address(peer), 10, seconds.Draw(r, "call")))
 			}
 		}
 		sum := 0.0
-		for _, part := range budgetOf(t, lines).Time {
+		for _, part := range budgetOf(t, strings.Join(lines, "")).Time {
 			if sum += part.Seconds; part.Seconds <= 0 {
 				r.Fatalf("%+v", part)
 			}

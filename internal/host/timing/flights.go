@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"errors"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -8,76 +9,86 @@ import (
 	"github.com/pinchpoint/pinchpoint/internal/host/socket"
 )
 
-// tidyEvery is how often the unix connections that have closed are taken out of the kernel's table.
-const tidyEvery = time.Minute
+const (
+	// tidyEvery is how often the unix connections that have closed are taken out of the kernel's table, at the least.
+	tidyEvery = time.Minute
+	// From bpf/maps.h and bpf/turns.h.
+	seats, mostTrustedDoubt = 1 << 14, 8
+)
 
+// flightReader's times are on the kernel's monotonic clock.
 type flightReader struct {
-	flights     batches[kernelEnd, kernelFlight]
+	flights     []kernelFlight
 	connections batches[kernelEnd, kernelConnection]
-	// Times are on the kernel's monotonic clock.
-	lastTidied time.Duration
+	lastTidied  time.Duration
 }
 
-// readFlights adds the requests in flight to the tallies.
+// readFlights adds the requests in flight to the tallies. An idle host is spared both walks.
 func (t *Timer) readFlights(census *socket.Census) error {
 	var clock unix.Timespec
 	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &clock); err != nil {
 		return err
 	}
 	now := time.Duration(clock.Nano())
-	listed := now - time.Since(census.Began)
-	hasClosed := func(inode uint32, active uint64) bool {
-		return inode != 0 && time.Duration(active) < listed && !census.NoUnix && !census.Has(inode)
-	}
-	if t.TimesUnix && now-t.lastTidied > tidyEvery {
-		t.lastTidied = now
-		table := t.objects.Maps[kernelMapUnixConnections]
-		err := t.connections.each(table, func(end kernelEnd, c *kernelConnection) {
-			if hasClosed(c.Inode, c.Spoke) {
-				_ = table.Delete(end) // it fails only for what is gone already
-			}
-		})
-		if err != nil {
-			return err
+	var overTCP, overUnix bool
+	for _, kept := range t.tallies {
+		if kept.place.Kind == placeTCP {
+			overTCP = overTCP || kept.running() != 0
+		} else {
+			overUnix = overUnix || kept.running() != 0
 		}
 	}
-	if !t.anyRunning() {
-		return nil
+	var tcpErr, unixErr error
+	if overTCP {
+		tcpErr = t.readTCPFlights(now)
 	}
-	table := t.objects.Maps[kernelMapFlights]
-	return t.flights.each(table, func(end kernelEnd, flight *kernelFlight) {
-		kept, age := t.tallies[flight.Place], max(0, now-time.Duration(flight.Asked))
-		switch {
-		case kept == nil:
-		case hasClosed(flight.Inode, flight.Asked):
-			// Its state goes too, or the kernel could count it again.
-			if table.Delete(end) == nil {
-				_ = t.objects.Maps[kernelMapUnixConnections].Delete(end)
-				kept.abandon(flight.Trusted, t.layout.Cell(int64(age)), age)
-			}
-		case flight.Trusted:
-			kept.Oldest = max(kept.Oldest, age)
-			fallthrough
-		default:
-			kept.InFlight++
-		}
-	})
+	if t.TimesUnix && (overUnix || now-t.lastTidied > tidyEvery) {
+		t.lastTidied, unixErr = now, t.readUnixConnections(census, now)
+	}
+	return errors.Join(tcpErr, unixErr)
 }
 
-// anyRunning spares an idle host the walk through an empty table.
-func (r *reader) anyRunning() bool {
-	for _, kept := range r.tallies {
-		if kept.last.Started != kept.last.Ended+kept.abandoned {
-			return true
+func (t *Timer) readTCPFlights(now time.Duration) error {
+	if t.flights == nil {
+		t.flights = make([]kernelFlight, seats)
+	}
+	err := t.objects.Variables[kernelVarFlights].Get(t.flights)
+	for i := range t.flights {
+		if flight := &t.flights[i]; flight.Asked != 0 {
+			if kept := t.tallies[flight.Ticket]; kept != nil && kept.running() > 0 {
+				kept.Oldest = max(kept.Oldest, now-time.Duration(flight.Asked))
+			}
 		}
 	}
-	return false
+	return err
+}
+
+// readUnixConnections also takes out those whose client is no longer in the census, since no hook sees one close.
+func (t *Timer) readUnixConnections(census *socket.Census, now time.Duration) error {
+	listed := now - time.Since(census.Began)
+	table := t.objects.Maps[kernelMapUnixConnections]
+	return t.connections.each(table, func(end kernelEnd, c *kernelConnection) {
+		// A socket that has closed meanwhile may have left its address to a new one, which is then claimed again.
+		closed := time.Duration(c.Spoke) < listed && !census.NoUnix && !census.Has(c.Inode) && table.Delete(end) == nil
+		kept := t.tallies[c.Ticket]
+		if kept == nil || !c.InFlight {
+			return
+		}
+		age := max(0, now-time.Duration(c.Asked))
+		trusted := c.Doubt <= mostTrustedDoubt && !c.Spoiled
+		if closed {
+			kept.abandon(trusted, t.layout.Cell(int64(age)), age)
+			return
+		}
+		if kept.InFlight++; trusted {
+			kept.Oldest = max(kept.Oldest, age)
+		}
+	})
 }
 
 // abandon counts a request whose client has gone unseen.
 func (t *tally) abandon(trusted bool, cell int, age time.Duration) {
 	t.lost++
-	t.abandoned++
 	if trusted && t.Withheld == 0 {
 		unanswered := Histogram{Cells: make([]uint64, len(t.last.Unanswered)), Sum: uint64(age)}
 		unanswered.Cells[cell]++

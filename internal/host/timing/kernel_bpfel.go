@@ -16,7 +16,7 @@ import (
 type kernelConnection struct {
 	_               structs.HostLayout
 	Place           kernelPlace
-	End             kernelEnd
+	Socket          uint64
 	Asked           uint64
 	Read            uint64
 	Answered        uint64
@@ -27,6 +27,7 @@ type kernelConnection struct {
 	Received        uint32
 	Written         uint32
 	Inode           uint32
+	Ticket          uint32
 	AskedSize       uint32
 	LastSize        uint32
 	AnswerSize      uint32
@@ -38,6 +39,7 @@ type kernelConnection struct {
 	Tickets         uint8
 	Login           uint8
 	Hello           uint8
+	ConfirmedIn     uint8
 	Outbound        bool
 	Ignored         bool
 	Inherited       bool
@@ -54,6 +56,7 @@ type kernelConnection struct {
 	Serving         bool
 	ClientSpokeLast bool
 	HasBody         bool
+	_               [3]byte
 }
 
 type kernelEnd struct {
@@ -64,11 +67,9 @@ type kernelEnd struct {
 
 type kernelFlight struct {
 	_       structs.HostLayout
-	Place   kernelPlace
 	Asked   uint64
-	Inode   uint32
-	Trusted bool
-	_       [3]byte
+	Ticket  uint32
+	Padding uint32
 }
 
 type kernelMember struct {
@@ -87,6 +88,8 @@ type kernelPlace struct {
 
 type kernelTotals struct {
 	_              structs.HostLayout
+	Ticket         uint32
+	Login          uint32
 	Started        uint64
 	Ended          uint64
 	Unread         uint64
@@ -97,6 +100,7 @@ type kernelTotals struct {
 	Setup          uint64
 	FirstTurns     uint64
 	FirstTurnTime  uint64
+	Encrypted      int64
 	Levels         [16]struct {
 		_         structs.HostLayout
 		Count     uint64
@@ -106,36 +110,35 @@ type kernelTotals struct {
 	}
 	Answered   [256]uint32
 	Unanswered [256]uint32
-	Encrypted  int64
-	Slot       uint32
-	Login      uint32
 }
 
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	kernelMapBlank           = "blank"
-	kernelMapFlights         = "flights"
-	kernelMapListeners       = "listeners"
 	kernelMapMembers         = "members"
 	kernelMapOurs            = "ours"
-	kernelMapPeers           = "peers"
+	kernelMapPlaces          = "places"
+	kernelMapSlots           = "slots"
+	kernelMapSpareTickets    = "spare_tickets"
 	kernelMapTcpConnections  = "tcp_connections"
 	kernelMapUnixConnections = "unix_connections"
+	kernelProgArrival        = "arrival"
+	kernelProgReading        = "reading"
 	kernelProgTcpArrival     = "tcp_arrival"
-	kernelProgTcpRead        = "tcp_read"
+	kernelProgTcpReading     = "tcp_reading"
+	kernelProgTcpSending     = "tcp_sending"
 	kernelProgTcpState       = "tcp_state"
-	kernelProgTcpWrite       = "tcp_write"
-	kernelProgUnixArrival    = "unix_arrival"
-	kernelProgUnixRead       = "unix_read"
+	kernelVarBlank           = "blank"
 	kernelVarBounds          = "bounds"
 	kernelVarDropped         = "dropped"
+	kernelVarFlights         = "flights"
 	kernelVarLost            = "lost"
 	kernelVarNetwork         = "network"
 	kernelVarPeriod          = "period"
 	kernelVarPidNamespace    = "pid_namespace"
 	kernelVarPorts           = "ports"
+	kernelVarStrangers       = "strangers"
 )
 
 // loadKernel returns the embedded CollectionSpec for kernel.
@@ -180,24 +183,23 @@ type kernelSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type kernelProgramSpecs struct {
-	TcpArrival  *ebpf.ProgramSpec `ebpf:"tcp_arrival"`
-	TcpRead     *ebpf.ProgramSpec `ebpf:"tcp_read"`
-	TcpState    *ebpf.ProgramSpec `ebpf:"tcp_state"`
-	TcpWrite    *ebpf.ProgramSpec `ebpf:"tcp_write"`
-	UnixArrival *ebpf.ProgramSpec `ebpf:"unix_arrival"`
-	UnixRead    *ebpf.ProgramSpec `ebpf:"unix_read"`
+	Arrival    *ebpf.ProgramSpec `ebpf:"arrival"`
+	Reading    *ebpf.ProgramSpec `ebpf:"reading"`
+	TcpArrival *ebpf.ProgramSpec `ebpf:"tcp_arrival"`
+	TcpReading *ebpf.ProgramSpec `ebpf:"tcp_reading"`
+	TcpSending *ebpf.ProgramSpec `ebpf:"tcp_sending"`
+	TcpState   *ebpf.ProgramSpec `ebpf:"tcp_state"`
 }
 
 // kernelMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type kernelMapSpecs struct {
-	Blank           *ebpf.MapSpec `ebpf:"blank"`
-	Flights         *ebpf.MapSpec `ebpf:"flights"`
-	Listeners       *ebpf.MapSpec `ebpf:"listeners"`
 	Members         *ebpf.MapSpec `ebpf:"members"`
 	Ours            *ebpf.MapSpec `ebpf:"ours"`
-	Peers           *ebpf.MapSpec `ebpf:"peers"`
+	Places          *ebpf.MapSpec `ebpf:"places"`
+	Slots           *ebpf.MapSpec `ebpf:"slots"`
+	SpareTickets    *ebpf.MapSpec `ebpf:"spare_tickets"`
 	TcpConnections  *ebpf.MapSpec `ebpf:"tcp_connections"`
 	UnixConnections *ebpf.MapSpec `ebpf:"unix_connections"`
 }
@@ -206,13 +208,16 @@ type kernelMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type kernelVariableSpecs struct {
+	Blank        *ebpf.VariableSpec `ebpf:"blank"`
 	Bounds       *ebpf.VariableSpec `ebpf:"bounds"`
 	Dropped      *ebpf.VariableSpec `ebpf:"dropped"`
+	Flights      *ebpf.VariableSpec `ebpf:"flights"`
 	Lost         *ebpf.VariableSpec `ebpf:"lost"`
 	Network      *ebpf.VariableSpec `ebpf:"network"`
 	Period       *ebpf.VariableSpec `ebpf:"period"`
 	PidNamespace *ebpf.VariableSpec `ebpf:"pid_namespace"`
 	Ports        *ebpf.VariableSpec `ebpf:"ports"`
+	Strangers    *ebpf.VariableSpec `ebpf:"strangers"`
 }
 
 // kernelObjects contains all objects after they have been loaded into the kernel.
@@ -235,24 +240,22 @@ func (o *kernelObjects) Close() error {
 //
 // It can be passed to loadKernelObjects or ebpf.CollectionSpec.LoadAndAssign.
 type kernelMaps struct {
-	Blank           *ebpf.Map `ebpf:"blank"`
-	Flights         *ebpf.Map `ebpf:"flights"`
-	Listeners       *ebpf.Map `ebpf:"listeners"`
 	Members         *ebpf.Map `ebpf:"members"`
 	Ours            *ebpf.Map `ebpf:"ours"`
-	Peers           *ebpf.Map `ebpf:"peers"`
+	Places          *ebpf.Map `ebpf:"places"`
+	Slots           *ebpf.Map `ebpf:"slots"`
+	SpareTickets    *ebpf.Map `ebpf:"spare_tickets"`
 	TcpConnections  *ebpf.Map `ebpf:"tcp_connections"`
 	UnixConnections *ebpf.Map `ebpf:"unix_connections"`
 }
 
 func (m *kernelMaps) Close() error {
 	return _KernelClose(
-		m.Blank,
-		m.Flights,
-		m.Listeners,
 		m.Members,
 		m.Ours,
-		m.Peers,
+		m.Places,
+		m.Slots,
+		m.SpareTickets,
 		m.TcpConnections,
 		m.UnixConnections,
 	)
@@ -262,35 +265,38 @@ func (m *kernelMaps) Close() error {
 //
 // It can be passed to loadKernelObjects or ebpf.CollectionSpec.LoadAndAssign.
 type kernelVariables struct {
+	Blank        *ebpf.Variable `ebpf:"blank"`
 	Bounds       *ebpf.Variable `ebpf:"bounds"`
 	Dropped      *ebpf.Variable `ebpf:"dropped"`
+	Flights      *ebpf.Variable `ebpf:"flights"`
 	Lost         *ebpf.Variable `ebpf:"lost"`
 	Network      *ebpf.Variable `ebpf:"network"`
 	Period       *ebpf.Variable `ebpf:"period"`
 	PidNamespace *ebpf.Variable `ebpf:"pid_namespace"`
 	Ports        *ebpf.Variable `ebpf:"ports"`
+	Strangers    *ebpf.Variable `ebpf:"strangers"`
 }
 
 // kernelPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadKernelObjects or ebpf.CollectionSpec.LoadAndAssign.
 type kernelPrograms struct {
-	TcpArrival  *ebpf.Program `ebpf:"tcp_arrival"`
-	TcpRead     *ebpf.Program `ebpf:"tcp_read"`
-	TcpState    *ebpf.Program `ebpf:"tcp_state"`
-	TcpWrite    *ebpf.Program `ebpf:"tcp_write"`
-	UnixArrival *ebpf.Program `ebpf:"unix_arrival"`
-	UnixRead    *ebpf.Program `ebpf:"unix_read"`
+	Arrival    *ebpf.Program `ebpf:"arrival"`
+	Reading    *ebpf.Program `ebpf:"reading"`
+	TcpArrival *ebpf.Program `ebpf:"tcp_arrival"`
+	TcpReading *ebpf.Program `ebpf:"tcp_reading"`
+	TcpSending *ebpf.Program `ebpf:"tcp_sending"`
+	TcpState   *ebpf.Program `ebpf:"tcp_state"`
 }
 
 func (p *kernelPrograms) Close() error {
 	return _KernelClose(
+		p.Arrival,
+		p.Reading,
 		p.TcpArrival,
-		p.TcpRead,
+		p.TcpReading,
+		p.TcpSending,
 		p.TcpState,
-		p.TcpWrite,
-		p.UnixArrival,
-		p.UnixRead,
 	)
 }
 

@@ -37,39 +37,45 @@ type Reading struct {
 type reader struct {
 	layout  *histogram.Layout
 	period  uint64
-	tallies map[kernelPlace]*tally
+	tallies map[uint32]*tally // by ticket
 	// lost is the kernel's array of that name.
-	lost        [MaxPlaces]int64
+	lost        [slotCount]int64
 	lostChanged bool
 
-	totals batches[kernelPlace, kernelTotals]
+	places batches[kernelPlace, uint32]
+	totals kernelTotals
 	flightReader
 }
 
 func newReader() reader {
-	return reader{layout: Layout(), period: 1, tallies: map[kernelPlace]*tally{}}
+	return reader{layout: Layout(), period: 1, tallies: map[uint32]*tally{}}
 }
 
 // Read takes a reading. The census tells which unix sockets are still open.
 func (t *Timer) Read(census *socket.Census, now time.Time) (*Reading, error) {
-	take := func(place kernelPlace, totals *kernelTotals) {
-		if t.tallies[place] == nil {
-			t.tallies[place] = &tally{lastUsed: now}
+	var failure error
+	err := t.places.each(t.objects.Maps[kernelMapPlaces], func(place kernelPlace, ticket *uint32) {
+		if t.tallies[*ticket] == nil {
+			t.tallies[*ticket] = &tally{place: place, lastUsed: now}
 		}
-		t.tallies[place].advance(totals, t.period, place.Service != 0)
-	}
-	if err := errors.Join(t.totals.each(t.objects.Maps[kernelMapListeners], take), t.totals.each(t.objects.Maps[kernelMapPeers], take)); err != nil {
+		if err := t.objects.Maps[kernelMapSlots].Lookup(*ticket%slotCount, &t.totals); err != nil {
+			failure = err
+			return
+		}
+		t.tallies[*ticket].advance(&t.totals, t.period, place.Service != 0)
+	})
+	if err = cmp.Or(err, failure); err != nil {
 		return nil, err
 	}
 	if err := t.readFlights(census); err != nil {
 		return nil, err
 	}
 	reading := &Reading{Refused: t.refused}
-	for place, kept := range t.tallies {
-		subject := kept.conclude(now)
+	for ticket, kept := range t.tallies {
+		place, subject := kept.place, kept.conclude(now)
 		if l := t.listeners[place]; l != nil {
 			subject.Service, subject.Address = l.service, l.address
-			t.lost[l.slot], t.lostChanged = kept.lost, t.lostChanged || t.lost[l.slot] != kept.lost
+			t.setLost(ticket, kept.lost)
 		} else {
 			subject.Service, subject.Address, subject.Outbound = t.names[place.Service], t.peerAddress(place, kept), true
 		}
@@ -77,26 +83,31 @@ func (t *Timer) Read(census *socket.Census, now time.Time) (*Reading, error) {
 			reading.Subjects = append(reading.Subjects, subject)
 		}
 	}
-	t.forgetPeers(now)
+	err = t.forgetPeers(now)
 	t.period++
-	var err error
 	if t.lostChanged {
-		err, t.lostChanged = t.objects.Variables[kernelVarLost].Set(t.lost[:]), false
+		err, t.lostChanged = errors.Join(err, t.objects.Variables[kernelVarLost].Set(t.lost[:])), false
 	}
 	return reading, errors.Join(err, t.objects.Variables[kernelVarPeriod].Set(t.period), t.objects.Variables[kernelVarDropped].Get(&reading.Dropped))
 }
 
 // forgetPeers takes out the idle ones. The kernel adds a peer again at its next call.
-func (t *Timer) forgetPeers(now time.Time) {
+func (t *Timer) forgetPeers(now time.Time) (err error) {
 	patience := peerMemory
 	if len(t.tallies)-len(t.listeners) > MaxPlaces/2 {
 		patience = 0
 	}
-	for place, kept := range t.tallies {
-		if place.Service != 0 && (now.Sub(kept.lastUsed) > patience || t.names[place.Service] == "") {
-			_ = t.objects.Maps[kernelMapPeers].Delete(place) // it fails only for what is gone already
-			delete(t.tallies, place)
+	for ticket, kept := range t.tallies {
+		if service := kept.place.Service; service != 0 && (now.Sub(kept.lastUsed) > patience || t.names[service] == "") {
+			err = cmp.Or(err, t.release(kept.place, ticket))
 		}
+	}
+	return err
+}
+
+func (r *reader) setLost(ticket uint32, count int64) {
+	if lost := &r.lost[ticket%slotCount]; *lost != count {
+		*lost, r.lostChanged = count, true
 	}
 }
 

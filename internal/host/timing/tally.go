@@ -26,15 +26,14 @@ const (
 
 // tally follows one entry of the kernel's from reading to reading.
 type tally struct {
+	place    kernelPlace
 	last     kernelTotals
 	lastUsed time.Time
 	address  string
 
 	recent evidence
-	// lost is how many requests left the kernel's running count unseen.
+	// lost is how many requests on unix sockets left the kernel's running count unseen.
 	lost, lastDrift int64
-	// abandoned is those of them that we took off the list ourselves.
-	abandoned uint64
 	// Subject is the reading under way.
 	Subject
 }
@@ -77,6 +76,9 @@ func (t *tally) running() int64 { return int64(t.last.Started-t.last.Ended) - t.
 // conclude ends a reading.
 func (t *tally) conclude(now time.Time) Subject {
 	subject := t.Subject
+	if t.place.Kind == placeTCP { // every close is seen, so the running count is exact
+		subject.InFlight = uint64(max(0, t.running()))
+	}
 	if subject.Growth != nil || subject.InFlight > 0 {
 		t.lastUsed = now
 	}

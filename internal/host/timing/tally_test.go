@@ -60,7 +60,7 @@ func TestCellsSurviveTheKernelsWrap(t *testing.T) {
 }
 
 func TestOnlyALastingDriftIsCorrected(t *testing.T) {
-	var kept tally
+	kept := tally{place: kernelPlace{Kind: placeFile}}
 	for _, reading := range []struct {
 		running, listed uint64
 		lost            int64

@@ -66,7 +66,7 @@ func Open(config Config) (*Timer, error) {
 	if err := t.load(selfPID); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(t.attach(), t.watchProcesses(&service.Snapshot{Self: service.Process{PID: selfPID}})); err != nil {
+	if err := errors.Join(t.openSlots(), t.attach(), t.watchProcesses(&service.Snapshot{Self: service.Process{PID: selfPID}})); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (t *Timer) load(selfPID int) error {
 		return err
 	}
 	// This is the quickest way to learn that we may not.
-	probe, err := ebpf.NewMap(spec.Maps[kernelMapBlank])
+	probe, err := ebpf.NewMap(spec.Maps[kernelMapSpareTickets])
 	if err != nil {
 		return refusal(err)
 	}
@@ -90,9 +90,12 @@ func (t *Timer) load(selfPID int) error {
 		return fmt.Errorf("%w: %w", ErrNoTypes, err)
 	}
 	_, err = kernel.AnyTypeByName("btf_trace_sock_recv_length")
-	if t.TimesUnix = err == nil; !t.TimesUnix {
-		delete(spec.Programs, kernelProgUnixArrival)
-		delete(spec.Programs, kernelProgUnixRead)
+	needless := []string{kernelProgArrival, kernelProgReading}
+	if t.TimesUnix = err == nil; t.TimesUnix {
+		needless = []string{kernelProgTcpArrival, kernelProgTcpReading}
+	}
+	for _, name := range needless {
+		delete(spec.Programs, name)
 	}
 	if err := t.setConstants(spec, selfPID); err != nil {
 		return err
@@ -144,7 +147,7 @@ func (t *Timer) attach() error {
 		t.hooks = append(t.hooks, hook)
 		_ = program.Close() // the hook holds it, and descriptors may be scarce
 	}
-	for _, name := range []string{kernelMapBlank, kernelMapOurs, kernelMapTcpConnections, ".rodata"} {
+	for _, name := range []string{kernelMapOurs, kernelMapTcpConnections, ".rodata"} {
 		_ = t.objects.Maps[name].Close() // only the programs use these
 	}
 	return nil

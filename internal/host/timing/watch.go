@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
 	"github.com/pinchpoint/pinchpoint/internal/exporter/labelvalue"
@@ -15,8 +14,6 @@ import (
 )
 
 const (
-	// MaxPlaces is the most listeners, and the most peers of all services together.
-	MaxPlaces = 1024
 	// listenerMemory is how long an address is timed after its listener has gone. A server
 	// may still answer on its connections, and one that restarts is timed from its first request.
 	listenerMemory = 10 * time.Minute
@@ -25,8 +22,9 @@ const (
 // watchlist is what the kernel has been told to time.
 type watchlist struct {
 	listeners map[kernelPlace]*listener
-	slots     [MaxPlaces]bool
-	members   map[uint32]kernelMember
+	// spareTickets are those that are left for listeners.
+	spareTickets []uint32
+	members      map[uint32]kernelMember
 	// numbers stand for services in the kernel. None is used twice.
 	numbers    map[string]uint32
 	names      map[uint32]string
@@ -39,7 +37,7 @@ type watchlist struct {
 
 type listener struct {
 	service, address string
-	slot             int
+	ticket           uint32
 	lastSeen         time.Time
 }
 
@@ -135,10 +133,11 @@ func (t *Timer) watchListeners(snapshot *service.Snapshot, census *socket.Census
 	crowded := len(t.listeners)+len(added) > MaxPlaces
 	for place, l := range t.listeners {
 		if absent := now.Sub(l.lastSeen); absent > listenerMemory || crowded && absent > 0 {
-			_ = t.objects.Maps[kernelMapListeners].Delete(place)
+			if err := t.release(place, l.ticket); err != nil {
+				return err
+			}
 			delete(t.listeners, place)
-			delete(t.tallies, place)
-			t.slots[l.slot], t.lost[l.slot], t.lostChanged, changed = false, 0, true, true
+			changed = true
 		}
 	}
 	for _, l := range added {
@@ -159,20 +158,18 @@ func (t *Timer) watchListeners(snapshot *service.Snapshot, census *socket.Census
 }
 
 func (t *Timer) addListener(snapshot *service.Snapshot, l *socket.Listener, now time.Time) error {
-	slot := slices.Index(t.slots[:], false)
-	if slot < 0 {
+	if len(t.spareTickets) == 0 {
 		t.refused++
 		return nil
 	}
-	totals := &kernelTotals{Slot: uint32(slot)}
+	place, totals := placeOf(l.Bound), &kernelTotals{Ticket: t.spareTickets[0]}
 	if speaksPostgres(snapshot, l.Service) {
 		totals.Login = loginPostgres
 	}
-	place := placeOf(l.Bound)
-	if err := t.objects.Maps[kernelMapListeners].Update(place, totals, ebpf.UpdateAny); err != nil {
-		return t.refuse(err)
+	if err := errors.Join(t.reset(totals), t.objects.Maps[kernelMapPlaces].Put(place, totals.Ticket)); err != nil {
+		return err
 	}
-	t.slots[slot], t.listeners[place] = true, &listener{service: l.Service, address: l.Address, slot: slot, lastSeen: now}
+	t.spareTickets, t.listeners[place] = t.spareTickets[1:], &listener{service: l.Service, address: l.Address, ticket: totals.Ticket, lastSeen: now}
 	return nil
 }
 

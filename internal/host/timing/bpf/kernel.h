@@ -17,7 +17,7 @@ enum { false, true };
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_endian.h>
 
-enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_SK_STORAGE = 24 };
+enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_QUEUE = 22, BPF_MAP_TYPE_SK_STORAGE = 24 };
 enum { BPF_ANY = 0, BPF_NOEXIST = 1, BPF_F_NO_PREALLOC = 1, BPF_SK_STORAGE_GET_F_CREATE = 1 };
 enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_DGRAM = 2, IPPROTO_TCP = 6, MSG_PEEK = 2, RCV_SHUTDOWN = 1, SHUTDOWN_MASK = 3 };
 enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT, TCP_SYN_RECV, TCP_FIN_WAIT1, TCP_CLOSE = 7, TCP_CLOSE_WAIT, TCP_LAST_ACK };
@@ -40,6 +40,7 @@ struct sock_common {
 	__be32 skc_daddr, skc_rcv_saddr;
 	__be16 skc_dport;
 	u16 skc_num;
+	unsigned int skc_hash;
 	unsigned short skc_family;
 	unsigned char skc_state;
 	possible_net_t skc_net;
@@ -56,6 +57,7 @@ struct sock {
 	socket_lock_t sk_lock;
 	struct sk_buff_head sk_receive_queue;
 	struct socket *sk_socket;
+	struct bpf_local_storage *sk_bpf_storage;
 	u16 sk_type, sk_protocol;
 	u8 sk_shutdown;
 };
@@ -77,6 +79,13 @@ struct unix_sock { struct unix_address *addr; struct path path; struct sock *pee
 struct unix_skb_parms { u32 consumed; };
 
 #pragma clang attribute pop
+
+// The verifier checks such a function once, and any other for each way that leads to it, which
+// takes it a second in all. It knows nothing of the callers, so pointers may be null.
+#define CHECKED_ONCE __noinline int
+
+// From Linux 6.2. The verifier turns it into nothing.
+extern void *bpf_rdonly_cast(const void *object, u32 type) __ksym __weak;
 
 // CONTROL reads a field of what a protocol keeps in a buffer's control block.
 #define CONTROL(skb, type, field) (*(u8 (*)[48])(skb)->cb + bpf_core_field_offset(((struct type *)0)->field))

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // What the kernel side shares with Go. Times are in nanoseconds.
+//
+// A call into the kernel costs as much as all our own work on a message, so what each message
+// touches is in arrays, whose look-ups need none. Hash tables are for when a connection begins.
 #pragma once
 #include "kernel.h"
 
-enum { CELLS = 256, LEVELS = 16 };
+enum { CELLS = 256, LEVELS = 16, SLOTS = 1024 };
 enum place_kind { PLACE_TCP = 1, PLACE_FILE, PLACE_ABSTRACT } __attribute__((mode(HI)));
 enum login { LOGIN_NONE, LOGIN_POSTGRES, LOGIN_GREETING };
 
@@ -26,6 +29,9 @@ struct level {
 };
 
 struct totals {
+	// Go sets these: the ticket that is valid for this slot, and how a listener's clients log in.
+	u32 ticket;
+	enum login login;
 	// Requests in flight are started - ended, less those that are lost.
 	u64 started, ended;
 	u64 unread, unsent;
@@ -35,56 +41,35 @@ struct totals {
 	u64 opened, setup;
 	// The first turns of connections that went on to a second, and the time in which they were served.
 	u64 first_turns, first_turn_time;
+	// Above 0 if the last connections were seen to use TLS, and below if they were not.
+	s64 encrypted;
 	struct level levels[LEVELS];
 	// These wrap, and Go adds up their growth.
 	u32 answered[CELLS], unanswered[CELLS];
-	// Above 0 if the last connections were seen to use TLS, and below if they were not.
-	s64 encrypted;
-	// Go sets these for a listener: its place in lost, and how its clients log in.
-	u32 slot;
-	enum login login;
 };
 
-enum { LISTENERS = 1024 };
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, LISTENERS);
-	__type(key, struct place);
-	__type(value, struct totals);
-} listeners SEC(".maps"), peers SEC(".maps");
-
-// An entry of totals is too large for the stack, so a new one is copied from here.
+// A ticket names a slot here by its remainder. The rest of it changes when Go gives the slot to another place.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, SLOTS);
 	__type(key, u32);
 	__type(value, struct totals);
-} blank SEC(".maps");
+} slots SEC(".maps");
 
-// One end of a connection. Both ends of a unix one go by the client's socket.
-struct end {
-	u64 socket;
-	u64 outbound;
-};
-
-struct flight {
-	struct place place;
-	u64 asked;
-	// Of the client, for a unix socket. No hook sees one close, so Go looks whether it is still there.
-	u32 inode;
-	bool trusted;
-};
-
-// The requests and calls in flight.
+// The ticket of each place. Go adds the listeners, and we the peers.
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, struct end);
-	__type(value, struct flight);
-} flights SEC(".maps");
+	__uint(max_entries, SLOTS);
+	__type(key, struct place);
+	__type(value, u32);
+} places SEC(".maps");
+
+// The tickets that are left for peers.
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__uint(max_entries, SLOTS);
+	__type(value, u32);
+} spare_tickets SEC(".maps");
 
 struct member {
 	u32 service;
@@ -113,18 +98,31 @@ struct {
 	__type(value, u8);
 } ours SEC(".maps");
 
+// A request in flight over TCP, so that Go can find the oldest. One whose seat is taken goes without.
+struct flight {
+	// 0 for a free seat.
+	u64 asked;
+	u32 ticket, padding;
+};
+
+enum { SEAT_BITS = 14 };
+
 // The inodes of our network namespace, and of the PID namespace that members is in.
 const volatile u32 network, pid_namespace;
 // The upper bound of each cell of a histogram.
 const volatile u64 bounds[CELLS];
 
-// A bit for each TCP port in listeners, which lets other sockets go at once.
+struct flight flights[1 << SEAT_BITS];
+// A bit for each TCP port of a listener, which lets other sockets go at once.
 u8 ports[65536 / 8];
-// Requests in flight that no hook saw end, by totals.slot. Go finds them by comparing with flights.
-s64 lost[LISTENERS];
+// Requests in flight on unix sockets that no hook saw end, by slot. Go finds them.
+s64 lost[SLOTS];
 // The number of the current reading period.
 u64 period;
 // Events that were not timed because a map was full or memory was short.
 u64 dropped;
 
 #define ADD(counter, amount) __sync_fetch_and_add(&(counter), amount)
+
+// spread gives a socket's address or hash a number of so many bits.
+static __always_inline u64 spread(u64 socket, int bits) { return socket * 0x9E3779B97F4A7C15ULL >> (64 - bits); }

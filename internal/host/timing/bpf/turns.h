@@ -28,7 +28,8 @@ enum hello { NO_HELLO, MAYBE_HELLO, SURE_HELLO };
 
 struct connection {
 	struct place place;
-	struct end end;
+	// The address of the socket, and for a unix one of the client's.
+	u64 socket;
 	// The stamps of the current turn, and that of the last data either way.
 	u64 asked, read, answered, spoke;
 	// How long the handshake and login waited unread. The first request bears it.
@@ -41,6 +42,7 @@ struct connection {
 	u32 received, written;
 	// The client's, for a unix socket.
 	u32 inode;
+	u32 ticket;
 	u32 asked_size, last_size, answer_size;
 	u8 phase, level, doubt;
 	// Turns since the connection or its encryption began. It stops at LOGIN_TURNS + 1.
@@ -49,7 +51,7 @@ struct connection {
 	u8 tls;
 	// How many of the server's next writes may yet be session tickets.
 	u8 tickets;
-	u8 login, hello;
+	u8 login, hello, confirmed_in;
 	bool outbound, ignored, inherited;
 	// We saw the connection begin, and it could be TLS.
 	bool from_start, may_encrypt;
@@ -70,22 +72,29 @@ struct connection {
 static __always_inline u64 since(u64 then, u64 now) { return now > then ? now - then : 0; }
 
 // cell_of is a binary search without branches, which would be mispredicted.
-__noinline int cell_of(u64 time)
+static __always_inline u64 cell_of(u64 time)
 {
 	u64 cell = 0;
+#pragma unroll
 	for (u64 step = CELLS / 2; step; step /= 2) {
 		u64 middle = cell + step - 1;
 		asm volatile("" : "+r"(middle)); // keeps the remainder below, without which Linux 6.1 finds no bound
 		cell += step & ((s64)(bounds[middle % CELLS] - time) >> 63);
 	}
-	return cell;
+	asm volatile("" : "+r"(cell));
+	return cell % CELLS;
 }
 
-__noinline int level_of(s64 in_flight)
+// level_of is the power of two that a count reaches up to.
+static __always_inline u8 level_of(s64 count)
 {
-	int level = 0;
-	while (level < LEVELS - 1 && in_flight > 1 << level)
-		level++;
+	u64 level = 0;
+#pragma unroll
+	for (u64 step = LEVELS / 2; step; step /= 2) {
+		s64 beyond = (1LL << (level + step - 1)) - count;
+		asm volatile("" : "+r"(beyond)); // keeps it from becoming a branch
+		level += step & (beyond >> 63);
+	}
 	return level;
 }
 
@@ -98,22 +107,31 @@ static void doubt(struct connection *c, struct totals *t)
 
 static bool is_trusted(struct connection *c) { return c->doubt <= SIGN && !c->spoiled; }
 
-static __noinline void take_off(struct connection *c, struct totals *t)
+static __always_inline void take_off(struct connection *c, struct totals *t)
 {
-	struct flight flight = {.place = c->place, .asked = c->asked, .inode = c->inode, .trusted = is_trusted(c)};
-	if (bpf_map_update_elem(&flights, &c->end, &flight, BPF_ANY))
-		ADD(dropped, 1);
 	ADD(t->started, 1);
 	c->in_flight = true;
+	struct flight *seat = &flights[spread(c->socket, SEAT_BITS)];
+	if (!seat->asked && c->place.kind == PLACE_TCP && is_trusted(c)) {
+		seat->ticket = c->ticket;
+		seat->asked = c->asked;
+	}
 }
 
-static void land(struct connection *c, struct totals *t)
+static __always_inline void leave_seat(struct connection *c)
 {
-	if (!c->in_flight)
-		return;
-	bpf_map_delete_elem(&flights, &c->end);
-	ADD(t->ended, 1);
+	struct flight *seat = &flights[spread(c->socket, SEAT_BITS)];
+	if (seat->asked == c->asked)
+		seat->asked = 0;
 	c->in_flight = false;
+}
+
+static __always_inline void land(struct connection *c, struct totals *t)
+{
+	if (c->in_flight) {
+		leave_seat(c);
+		ADD(t->ended, 1);
+	}
 }
 
 static u64 unread_time(struct connection *c) { return c->read ? since(c->asked, c->read) : 0; }
@@ -121,7 +139,7 @@ static u64 unread_time(struct connection *c) { return c->read ? since(c->asked, 
 static u64 served_time(struct connection *c) { return since(c->read ?: c->asked, c->answered); }
 
 // count adds an answered turn to the totals.
-static __noinline void count(struct connection *c, struct totals *t)
+static __always_inline void count(struct connection *c, struct totals *t)
 {
 	c->phase = IDLE;
 	c->tickets = 0;
@@ -146,11 +164,19 @@ static __noinline void count(struct connection *c, struct totals *t)
 	struct level *level = &t->levels[c->level % LEVELS];
 	ADD(level->time, time);
 	ADD(level->count, 1);
-	ADD(t->answered[(u32)cell_of(time) % CELLS], 1);
+	ADD(t->answered[cell_of(time)], 1);
 	if (level->fastest_in != period || time < level->fastest) {
 		level->fastest = time;
 		level->fastest_in = period;
 	}
+}
+
+// count_held is count out of line, for the rarer paths.
+CHECKED_ONCE count_held(struct connection *c, struct totals *t)
+{
+	if (c && t)
+		count(c, t);
+	return 0;
 }
 
 // pass_over ends an answered turn that was no request.
@@ -166,18 +192,21 @@ static void pass_over(struct connection *c, struct totals *t)
 }
 
 // hang_up ends whatever turn is under way.
-static __noinline void hang_up(struct connection *c, struct totals *t, u64 now)
+CHECKED_ONCE hang_up(struct connection *c, struct totals *t, u64 now)
 {
+	if (!c || !t)
+		return 0;
 	if (c->phase == HELD)
-		count(c, t);
+		count_held(c, t);
 	if (c->in_flight && is_trusted(c) && !is_goodbye(c->asked_size, c->tls)) {
 		u64 age = since(c->asked, now) + c->carried;
 		ADD(t->unanswered_time, age);
-		ADD(t->unanswered[(u32)cell_of(age) % CELLS], 1);
+		ADD(t->unanswered[cell_of(age)], 1);
 	}
 	land(c, t);
 	c->phase = IDLE;
 	c->serving = false;
+	return 0;
 }
 
 static bool is_logging_in(struct connection *c) { return c->login && !c->logged_in && c->turns < LOGIN_TURNS; }
@@ -213,8 +242,10 @@ static void drop_hellos(struct connection *c, struct totals *t)
 }
 
 // ends_handshake looks at what a client sends after what may have been hellos. It is true if no turn begins.
-static __noinline bool ends_handshake(struct connection *c, struct totals *t, u32 size, u64 quiet)
+CHECKED_ONCE ends_handshake(struct connection *c, struct totals *t, u32 size, u64 quiet)
 {
+	if (!c || !t)
+		return false;
 	if (size == CHANGE_CIPHER_SPEC) {
 		drop_hellos(c, t);
 		return true;
@@ -246,7 +277,7 @@ static void note_ending(struct connection *c, struct totals *t, bool with_alert)
 	c->began_large = false;
 }
 
-static void note_speech(struct connection *c, struct totals *t, bool by_client, u32 size, u64 now)
+static __always_inline void note_speech(struct connection *c, struct totals *t, bool by_client, u32 size, u64 now)
 {
 	bool starting = c->from_start && c->turns <= 2;
 	bool unprompted = by_client || c->phase != ASKED;
@@ -262,7 +293,7 @@ static void note_speech(struct connection *c, struct totals *t, bool by_client, 
 }
 
 // ask takes data from the client. Backlog says that the server may not have read all that came before.
-static __noinline void ask(struct connection *c, struct totals *t, u32 size, bool backlog, u64 now)
+static __always_inline void ask(struct connection *c, struct totals *t, u32 size, bool backlog, u64 now)
 {
 	if (c->tls && size == ALERT + c->tls) {
 		note_ending(c, t, true);
@@ -286,7 +317,7 @@ static __noinline void ask(struct connection *c, struct totals *t, u32 size, boo
 	if (c->phase == HELD && c->guessed && c->ambiguous && served_time(c) < PAUSE)
 		pass_over(c, t); // the rest of the handshake, since a request follows
 	else if (c->phase == HELD)
-		count(c, t);
+		count_held(c, t);
 	c->phase = ASKED;
 	c->asked = now;
 	c->read = 0;
@@ -294,7 +325,7 @@ static __noinline void ask(struct connection *c, struct totals *t, u32 size, boo
 	c->spoiled = false;
 	c->opening = c->handshaking || is_logging_in(c);
 	c->ambiguous = c->tickets && (backlog || c->guessed);
-	c->level = c->outbound ? 0 : level_of(t->started + 1 - t->ended - lost[t->slot % LISTENERS]);
+	c->level = c->outbound ? 0 : level_of(t->started + 1 - t->ended - lost[c->ticket % SLOTS]);
 	// A client's certificate may get no answer either.
 	if (size != NOTICE + c->tls && !(ended_handshake && c->guessed && size >= CERTIFICATE))
 		take_off(c, t);
@@ -314,18 +345,20 @@ static void follow_login(struct connection *c, u32 size)
 }
 
 // go_on takes data from the server when nothing is asked.
-static void go_on(struct connection *c, struct totals *t, u32 size, bool paused, u64 now)
+CHECKED_ONCE go_on(struct connection *c, struct totals *t, u32 size, u32 paused, u64 now)
 {
+	if (!c || !t)
+		return 0;
 	bool download = c->answer_size >= DOWNLOAD;
 	c->answer_size += download || size == CHANGE_CIPHER_SPEC ? 0 : size;
 	if (c->hello && size == CHANGE_CIPHER_SPEC)
 		drop_hellos(c, t);
 	if (c->hello == SURE_HELLO || (c->tls && may_be_alert(size) && (c->guessed || size >= PADDED_ALERT)))
-		return;
+		return 0;
 	if (c->phase == HELD && c->ambiguous) {
 		c->answered = now;
 		if (!--c->tickets)
-			count(c, t);
+			count_held(c, t);
 	} else if (c->serving) {
 		u64 late = since(c->answered, now);
 		if (!c->has_body && late < PREEMPTION)
@@ -338,10 +371,11 @@ static void go_on(struct connection *c, struct totals *t, u32 size, bool paused,
 	} else if (c->login == LOGIN_POSTGRES) {
 		follow_login(c, size);
 	}
+	return 0;
 }
 
 // answer takes data from the server, which has left so many bytes unread.
-static __noinline void answer(struct connection *c, struct totals *t, u32 size, u32 unread, u64 now)
+static __always_inline void answer(struct connection *c, struct totals *t, u32 size, u32 unread, u64 now)
 {
 	if (c->tls && size == ALERT + c->tls) {
 		note_ending(c, t, true);

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// The hooks for unix sockets, from Linux 6.3. One socket's arrival is the other's write.
+// What the hooks do for unix sockets. One socket's arrival is the other's write.
 #pragma once
 #include "owners.h"
+
+// One end of a connection. Both go by the client's socket.
+struct end {
+	u64 socket, outbound;
+};
 
 // A hook may keep nothing in the socket at the other end, so these have a table. Go takes out those that have closed.
 struct {
@@ -11,6 +16,8 @@ struct {
 	__type(key, struct end);
 	__type(value, struct connection);
 } unix_connections SEC(".maps");
+
+struct connection blank;
 
 // The size that stands for a message that was read before we saw it. It means nothing in sizes.h.
 enum { UNSEEN_SIZE = 100 };
@@ -25,7 +32,7 @@ struct pair {
 
 static __always_inline bool pair_up(struct sock *sk, struct pair *pair)
 {
-	if (sk->__sk_common.skc_family != AF_UNIX || sk->sk_type == SOCK_DGRAM)
+	if (sk->sk_type == SOCK_DGRAM)
 		return false;
 	struct unix_sock *u = bpf_skc_to_unix_sock(sk);
 	if (!u || !u->peer || !is_in_our_network(sk))
@@ -74,15 +81,13 @@ static __noinline struct connection *claim(struct pair *pair, bool outbound)
 	if (!pair->inode || (outbound && !service))
 		return 0;
 	struct place place = place_of((void *)pair->server);
-	if (outbound ? place.kind != PLACE_FILE : !bpf_map_lookup_elem(&listeners, &place))
+	if (outbound ? place.kind != PLACE_FILE : !bpf_map_lookup_elem(&places, &place))
 		return 0;
 	place.service = service;
-	u32 first = 0;
 	struct end end = {(u64)pair->client, outbound};
-	void *zeros = bpf_map_lookup_elem(&blank, &first);
-	if (zeros && !bpf_map_lookup_elem(&unix_connections, &end))
-		bpf_map_update_elem(&unix_connections, &end, zeros, BPF_NOEXIST);
 	struct connection *c = bpf_map_lookup_elem(&unix_connections, &end);
+	if (!c && !bpf_map_update_elem(&unix_connections, &end, &blank, BPF_NOEXIST))
+		c = bpf_map_lookup_elem(&unix_connections, &end);
 	if (!c) {
 		ADD(dropped, 1);
 		return 0;
@@ -103,17 +108,8 @@ static __noinline u32 unread_bytes(struct sock *sk)
 	return sk->sk_receive_queue.qlen ? last->len - *(u32 *)CONTROL(last, unix_skb_parms, consumed) : 0;
 }
 
-static __noinline void take_message(struct connection *c, bool from_client, u32 size, u32 unread, u64 now)
+static __noinline int unix_arrived(struct sock *sk)
 {
-	struct totals *t = c && !c->ignored ? totals_of(c) : 0;
-	if (t)
-		take_data(c, t, from_client != c->outbound, size, unread, now);
-}
-
-SEC("tp_btf/sk_data_ready")
-int unix_arrival(u64 *ctx)
-{
-	struct sock *sk = (void *)ctx[0];
 	struct pair pair;
 	if (!pair_up(sk, &pair))
 		return 0;
@@ -127,8 +123,8 @@ int unix_arrival(u64 *ctx)
 		server->ignored = true;
 	u64 now = bpf_ktime_get_ns();
 	u32 size = unread_bytes(sk);
-	take_message(client, from_client, size ?: UNSEEN_SIZE, 0, now);
-	take_message(server, from_client, size ?: UNSEEN_SIZE, from_client ? 0 : unread_bytes(pair.server), now);
+	take_data_by_call(client, !from_client, size ?: UNSEEN_SIZE, 0, now);
+	take_data_by_call(server, from_client, size ?: UNSEEN_SIZE, from_client ? 0 : unread_bytes(pair.server), now);
 	if (server && from_client && !size)
 		note_read(server);
 	return 0;
@@ -142,11 +138,8 @@ static __noinline void close_end(struct pair *pair, bool outbound)
 		hang_up(c, t, bpf_ktime_get_ns());
 }
 
-SEC("tp_btf/sock_recv_length")
-int unix_read(u64 *ctx)
+static __noinline int unix_was_read(struct sock *sk, int size, int flags)
 {
-	struct sock *sk = (void *)ctx[0];
-	int size = ctx[1], flags = ctx[2];
 	struct pair pair;
 	// No hook sees a close, so the other end's read stands in. After a half-close the answer may still come.
 	if ((size <= 0 && sk->sk_shutdown != SHUTDOWN_MASK) || !pair_up(sk, &pair))
@@ -160,6 +153,6 @@ int unix_read(u64 *ctx)
 	if (c && pair.at_server && !(flags & MSG_PEEK))
 		note_read(c);
 	else if (!c && !pair.at_server)
-		take_message(claim(&pair, true), false, size, 0, bpf_ktime_get_ns()); // a greeting
+		take_data_by_call(claim(&pair, true), true, size, 0, bpf_ktime_get_ns()); // a greeting
 	return 0;
 }
