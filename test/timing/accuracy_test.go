@@ -33,7 +33,6 @@ func servers() map[string]server {
 	resp, redisCLI := client{"go", goRedisClient}, client{"redis-cli", redisCLIClient}
 	return map[string]server{
 		"go": {startGo, "ec", []*trial{
-			// Node's handshake is told from a request by its speed alone, so it goes before the server is busy.
 			{client: node, tls: "1.3", kept: true},
 			{client: golang, kept: true},
 			{client: golang, ipv6: true},

@@ -24,6 +24,8 @@ type kernelConnection struct {
 	Carried         uint64
 	SetUp           uint64
 	FirstTurnTime   uint64
+	SlowHello       uint64
+	SlowHelloUnread uint64
 	Received        uint32
 	Written         uint32
 	Inode           uint32
@@ -33,6 +35,7 @@ type kernelConnection struct {
 	AnswerSize      uint32
 	Phase           uint8
 	Level           uint8
+	SlowHelloLevel  uint8
 	Doubt           uint8
 	Turns           uint8
 	Tls             uint8
@@ -56,7 +59,7 @@ type kernelConnection struct {
 	Serving         bool
 	ClientSpokeLast bool
 	HasBody         bool
-	_               [3]byte
+	_               [2]byte
 }
 
 type kernelEnd struct {

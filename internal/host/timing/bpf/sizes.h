@@ -66,6 +66,9 @@ static u8 key_exchange(u32 size)
 	return 0;
 }
 
+// Whether a message was Finished and a request, given the next request, which a load makes much the same.
+static bool came_with_finished(u32 size, u32 next) { return size - next - (64 - ALIKE / 2) <= 80 - 64 + ALIKE; }
+
 // For when the version of TLS is not known.
 static bool may_be_alert(u32 size) { return size == ALERT + TLS13 || size == ALERT + TLS12_GCM || size == PADDED_ALERT || size == 2 * PADDED_ALERT; }
 

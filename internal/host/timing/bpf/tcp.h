@@ -99,7 +99,7 @@ static void note_closing(struct connection *c, struct sock *sk, struct tcp_sock 
 		return;
 	struct totals *t = totals_of(c);
 	if (t) {
-		note_ending(c, t, may_be_alert(c->last_size));
+		learn(c, t, may_be_alert(c->last_size));
 		hang_up(c, t, now);
 	}
 }

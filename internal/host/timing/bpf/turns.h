@@ -8,9 +8,8 @@
 #define PAUSE 2000000ULL
 // A busy host can keep a server from a CPU for this long, between the head of an answer and its body.
 #define PREEMPTION 20000000ULL
-// Even when cold, a server answers a TLS hello that it has read, and a client that answer, sooner than these.
-#define SERVER_HELLO_TIME 250000000ULL
-#define CLIENT_REPLY_TIME 900000000ULL
+// Unless it is cold or short of CPU, either end of a TLS handshake takes less than this for a step.
+#define HANDSHAKE_STEP 50000000ULL
 
 // Each sign that turn-taking fails adds SIGN to a connection's doubt, and each turn takes 1 off.
 // Above SIGN its turns are not timed, and at CONVINCED that is for good.
@@ -38,13 +37,15 @@ struct connection {
 	u64 set_up;
 	// The server's time in the first turn, until there is a second.
 	u64 first_turn_time;
+	// A first turn that looked like TLS hellos, but was slow. It is counted if nothing bears that out.
+	u64 slow_hello, slow_hello_unread;
 	// How far TCP's two streams have been seen.
 	u32 received, written;
 	// The client's, for a unix socket.
 	u32 inode;
 	u32 ticket;
 	u32 asked_size, last_size, answer_size;
-	u8 phase, level, doubt;
+	u8 phase, level, slow_hello_level, doubt;
 	// Turns since the connection or its encryption began. It stops at LOGIN_TURNS + 1.
 	u8 turns;
 	// What TLS adds to a record, or 0.
@@ -138,6 +139,20 @@ static u64 unread_time(struct connection *c) { return c->read ? since(c->asked, 
 
 static u64 served_time(struct connection *c) { return since(c->read ?: c->asked, c->answered); }
 
+static __always_inline void record(struct totals *t, u64 time, u64 unread, u8 in_flight)
+{
+	struct level *level = &t->levels[in_flight % LEVELS];
+	if (unread)
+		ADD(t->unread, unread);
+	ADD(level->time, time);
+	ADD(level->count, 1);
+	ADD(t->answered[cell_of(time)], 1);
+	if (level->fastest_in != period || time < level->fastest) {
+		level->fastest = time;
+		level->fastest_in = period;
+	}
+}
+
 // count adds an answered turn to the totals.
 static __always_inline void count(struct connection *c, struct totals *t)
 {
@@ -156,19 +171,8 @@ static __always_inline void count(struct connection *c, struct totals *t)
 		ADD(t->first_turn_time, c->first_turn_time);
 	}
 	c->first_turn_time = c->from_start && !c->login && c->turns == 1 ? since(unread, time) : 0;
-	time += c->carried;
-	if (!c->outbound)
-		ADD(t->unread, unread + c->carried);
+	record(t, time + c->carried, c->outbound ? 0 : unread + c->carried, c->level);
 	c->carried = 0;
-
-	struct level *level = &t->levels[c->level % LEVELS];
-	ADD(level->time, time);
-	ADD(level->count, 1);
-	ADD(t->answered[cell_of(time)], 1);
-	if (level->fastest_in != period || time < level->fastest) {
-		level->fastest = time;
-		level->fastest_in = period;
-	}
 }
 
 // count_held is count out of line, for the rarer paths.
@@ -220,7 +224,7 @@ static void note_encryption(struct totals *t, bool encrypted)
 
 // were_hellos guesses, for a client whose next message has no telling size. It may have
 // sent a certificate, or its first request along with the end of its handshake.
-static bool were_hellos(struct connection *c, struct totals *t, u32 size, u64 quiet)
+static bool were_hellos(struct connection *c, struct totals *t, u32 size)
 {
 	if (c->hello == SURE_HELLO)
 		return true;
@@ -229,8 +233,7 @@ static bool were_hellos(struct connection *c, struct totals *t, u32 size, u64 qu
 	if (t->encrypted)
 		return t->encrypted > 0 && c->answer_size >= RESUMPTION;
 	bool alike = size - c->asked_size + ALIKE <= 2 * ALIKE;
-	return c->asked_size >= USUAL_HELLO && c->answer_size >= CERTIFICATE && !alike &&
-		served_time(c) < SERVER_HELLO_TIME && quiet < CLIENT_REPLY_TIME;
+	return c->asked_size >= USUAL_HELLO && c->answer_size >= CERTIFICATE && !alike;
 }
 
 static void drop_hellos(struct connection *c, struct totals *t)
@@ -251,13 +254,18 @@ CHECKED_ONCE ends_handshake(struct connection *c, struct totals *t, u32 size, u6
 		return true;
 	}
 	u8 last = finished(size), tls = last ?: key_exchange(size);
-	if (is_hello_retry(c->answer_size) || (!tls && !were_hellos(c, t, size, quiet))) {
+	if (is_hello_retry(c->answer_size) || (!tls && !were_hellos(c, t, size))) {
 		c->hello = NO_HELLO;
 		return false;
 	}
 	if (tls || c->hello == SURE_HELLO) {
 		note_encryption(t, true);
 		c->began_large = false;
+	} else if (!c->login && t->encrypted <= 0 && (served_time(c) > HANDSHAKE_STEP || quiet > HANDSHAKE_STEP)) {
+		c->slow_hello = since(c->asked, c->answered);
+		c->slow_hello_unread = unread_time(c);
+		c->slow_hello_level = c->level;
+		c->phase = IDLE;
 	}
 	drop_hellos(c, t);
 	c->hello = NO_HELLO;
@@ -269,12 +277,18 @@ CHECKED_ONCE ends_handshake(struct connection *c, struct totals *t, u32 size, u6
 	return last || (c->guessed && c->login);
 }
 
-// note_ending learns from how a connection ends whether those at its place use TLS.
-static void note_ending(struct connection *c, struct totals *t, bool with_alert)
+// learn takes what a connection's end, or its third message, shows of whether it used TLS.
+CHECKED_ONCE learn(struct connection *c, struct totals *t, u32 encrypted)
 {
-	if (c->began_large)
-		note_encryption(t, with_alert);
-	c->began_large = false;
+	if (!c || !t || !c->began_large)
+		return 0;
+	note_encryption(t, encrypted);
+	if (c->slow_hello && !encrypted) {
+		record(t, c->slow_hello, c->slow_hello_unread, c->slow_hello_level);
+		c->tls = c->guessed = false;
+	}
+	c->began_large = c->slow_hello = 0;
+	return 0;
 }
 
 static __always_inline void note_speech(struct connection *c, struct totals *t, bool by_client, u32 size, u64 now)
@@ -296,7 +310,7 @@ static __always_inline void note_speech(struct connection *c, struct totals *t, 
 static __always_inline void ask(struct connection *c, struct totals *t, u32 size, bool backlog, u64 now)
 {
 	if (c->tls && size == ALERT + c->tls) {
-		note_ending(c, t, true);
+		learn(c, t, true);
 		hang_up(c, t, now);
 		return;
 	}
@@ -314,6 +328,8 @@ static __always_inline void ask(struct connection *c, struct totals *t, u32 size
 	bool ended_handshake = c->hello;
 	if (c->hello && ends_handshake(c, t, size, quiet))
 		return;
+	if (c->slow_hello && !ended_handshake)
+		learn(c, t, came_with_finished(c->asked_size, size) || may_be_alert(size));
 	if (c->phase == HELD && c->guessed && c->ambiguous && served_time(c) < PAUSE)
 		pass_over(c, t); // the rest of the handshake, since a request follows
 	else if (c->phase == HELD)
@@ -378,7 +394,7 @@ CHECKED_ONCE go_on(struct connection *c, struct totals *t, u32 size, u32 paused,
 static __always_inline void answer(struct connection *c, struct totals *t, u32 size, u32 unread, u64 now)
 {
 	if (c->tls && size == ALERT + c->tls) {
-		note_ending(c, t, true);
+		learn(c, t, true);
 		hang_up(c, t, now);
 		return;
 	}

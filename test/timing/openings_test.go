@@ -1,0 +1,82 @@
+//go:build integration
+
+package timing
+
+import (
+	"errors"
+	"net"
+	"strings"
+	"time"
+)
+
+// turnOf plays a turn of messages that have only their sizes, which is all that the exporter sees.
+func (s *scene) turnOf(client, server net.Conn, asked, answered int, delay time.Duration) {
+	s.Helper()
+	s.send(client, strings.Repeat("q", asked))
+	s.receive(server, strings.Repeat("q", asked))
+	time.Sleep(delay)
+	s.send(server, strings.Repeat("a", answered))
+	s.receive(client, strings.Repeat("a", answered))
+}
+
+func (s *scene) expectCount(count int) {
+	s.Helper()
+	s.expect(func(r reading) error {
+		return errors.Join(r.is(count, requestTimes+"_count", s.label), r.idle(s.address))
+	})
+}
+
+// slowTurn is longer than a healthy handshake takes.
+const slowTurn = 80 * time.Millisecond
+
+// Large requests of different sizes begin as TLS does.
+func variedRequestsAreNoHandshake(s *scene) {
+	client, server := s.connect()
+	for _, size := range []int{420, 260, 700} {
+		s.turnOf(client, server, size, 2000, slowTurn)
+	}
+	s.expectCount(3)
+}
+
+func twoRequestsAreNoHandshake(s *scene) {
+	client, server := s.connect()
+	s.turnOf(client, server, 420, 2000, slowTurn)
+	s.turnOf(client, server, 260, 2000, slowTurn)
+	s.hangUp(client, server)
+	s.expectCount(2)
+}
+
+// The sizes are those of Node, which sends the end of its handshake and its first request in one write.
+func slowHandshakeOnAKeptConnection(s *scene) {
+	client, server := s.connect()
+	s.turnOf(client, server, 346, 1065, slowTurn)
+	for _, size := range []int{64 + 89, 89, 89} {
+		s.turnOf(client, server, size, 143, slowTurn)
+	}
+	s.expectCount(3)
+}
+
+func slowHandshakeOnAOneShotConnection(s *scene) {
+	client, server := s.connect()
+	s.turnOf(client, server, 346, 1519, slowTurn)
+	s.turnOf(client, server, 80+84, 121, slowTurn)
+	s.turnOf(client, server, 24, 24, 0)
+	s.hangUp(client, server)
+	s.expectCount(1)
+}
+
+// As Redis's AUTH, before each slow command.
+func unknownLoginIsWithheld(s *scene) {
+	for range 25 {
+		client, server := s.connect()
+		s.turnOf(client, server, 27, 5, 0)
+		s.turnOf(client, server, 33, 12, scaled(40*time.Millisecond))
+		s.hangUp(client, server)
+	}
+	s.expect(func(r reading) error {
+		if !r.withheld(s.address) || r.histogram(requestTimes, s.label) != nil {
+			return errors.New("the times are not withheld")
+		}
+		return nil
+	})
+}
