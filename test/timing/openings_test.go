@@ -65,6 +65,16 @@ func slowHandshakeOnAOneShotConnection(s *scene) {
 	s.expectCount(1)
 }
 
+// A query can have the size of a handshake's last message, but no handshake has so short an answer before it.
+func queryAfterALogin(s *scene) {
+	client, server := s.connect()
+	s.send(server, strings.Repeat("g", 104))
+	s.receive(client, strings.Repeat("g", 104))
+	s.turnOf(client, server, 228, 34, 0)
+	s.turnOf(client, server, 64, 69, 0)
+	s.expectCount(1)
+}
+
 // As Redis's AUTH, before each slow command.
 func unknownLoginIsWithheld(s *scene) {
 	for range 25 {

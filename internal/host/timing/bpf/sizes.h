@@ -7,7 +7,7 @@ enum {
 	// No TLS ClientHello is smaller than HELLO, and none that offers TLS 1.3 smaller than USUAL_HELLO.
 	HELLO = 150, USUAL_HELLO = 200,
 	// No flight with a certificate is smaller, nor any that a server sends to a client that resumes.
-	CERTIFICATE = 600, RESUMPTION = 130,
+	CERTIFICATE = 600, RESUMPTION = 100,
 	// How far the sizes of two requests for the same thing may differ.
 	ALIKE = 16,
 	// What TLS adds to each record: version 1.3, and 1.2 with AES-GCM or ChaCha20.

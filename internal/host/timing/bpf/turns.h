@@ -226,12 +226,10 @@ static void note_encryption(struct totals *t, bool encrypted)
 // sent a certificate, or its first request along with the end of its handshake.
 static bool were_hellos(struct connection *c, struct totals *t, u32 size)
 {
-	if (c->hello == SURE_HELLO)
+	if (c->hello == SURE_HELLO || c->login)
 		return true;
-	if (c->login)
-		return c->answer_size >= CERTIFICATE;
 	if (t->encrypted)
-		return t->encrypted > 0 && c->answer_size >= RESUMPTION;
+		return t->encrypted > 0;
 	bool alike = size - c->asked_size + ALIKE <= 2 * ALIKE;
 	return c->asked_size >= USUAL_HELLO && c->answer_size >= CERTIFICATE && !alike;
 }
@@ -254,7 +252,9 @@ CHECKED_ONCE ends_handshake(struct connection *c, struct totals *t, u32 size, u6
 		return true;
 	}
 	u8 last = finished(size), tls = last ?: key_exchange(size);
-	if (is_hello_retry(c->answer_size) || (!tls && !were_hellos(c, t, size))) {
+	// Postgres resumes no session, and its welcome would pass for one.
+	bool too_short = c->answer_size < (c->login == LOGIN_POSTGRES ? CERTIFICATE : RESUMPTION) && c->hello != SURE_HELLO;
+	if (too_short || is_hello_retry(c->answer_size) || (!tls && !were_hellos(c, t, size))) {
 		c->hello = NO_HELLO;
 		return false;
 	}
