@@ -151,7 +151,7 @@ func (s *requestSide) emitSeries(sink *Sink, key requestKey, series *requestSeri
 func (s *requestSide) withheldGap(key requestKey, doubt timing.Doubt) Gap {
 	gap := Gap{
 		Reading: labelvalue.RequestTimes, Subject: key.address,
-		Cause: "client and server do not take turns there, as with HTTP/2, gRPC, pipelining or pushes, so any time would be wrong",
+		Cause: "answers there come out of turn or in parts, as with HTTP/2, gRPC, pipelining, pushes or a slow network, so any time would be wrong",
 		Fix:   "take latency from the load tool, an access log or the application's own metrics",
 	}
 	if doubt == timing.UnknownOpening {

@@ -27,7 +27,7 @@ func (u Unit) Format(value float64) string {
 		switch size := math.Abs(value); {
 		case size > 0 && size < 1e-4:
 			return rounded(value*1e6) + " µs"
-		case size < 1:
+		case size < 0.9995:
 			return rounded(value*1e3) + " ms"
 		case size < 10:
 			return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64) + " s"

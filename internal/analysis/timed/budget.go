@@ -62,6 +62,8 @@ type splitter struct {
 	parts   map[partKey]float64
 	callsTo map[partKey]float64
 	notes   []string
+	// overfull is the services whose parts exceed their whole.
+	overfull []string
 	// path is the services that a request is in, outermost first.
 	path []runseries.Node
 }
@@ -95,7 +97,7 @@ func (t *Times) split() *splitter {
 	return s
 }
 
-const noTurns = "client and server do not take turns there, as with HTTP/2, gRPC, pipelining or pushes"
+const noTurns = "answers there come out of turn or in parts, as with HTTP/2, gRPC, pipelining, pushes or a slow network"
 
 func (s *splitter) note(text string) {
 	if !slices.Contains(s.notes, text) {
@@ -149,17 +151,19 @@ func (s *splitter) splitService(at []*turns, spent portion) {
 		return
 	}
 
-	// Calls are waited for, so they come first. CPU time may be spent beside them, or outside any request.
-	perServed, waiting, working := rest/served, atPeers+queuedAtItself, own.cpu+own.runQueue
-	waitingFit := fit(waiting, served)
-	workingFit := fit(working, served-waiting*waitingFit)
-	if (waiting+working-served)*perServed > notableShare*s.mean {
-		s.note("The calls and CPU time of " + node.Name + " add up to more than its requests took, as with parallel or background work, and are scaled to fit.")
+	// Calls are waited for, so they come first. CPU time may be spent beside them or outside any
+	// request. A wait for a CPU comes last, since it is often the time that a request lay unread.
+	perServed, waiting := rest/served, atPeers+queuedAtItself
+	waitingFit := served / max(served, waiting)
+	cpu := min(own.cpu, max(0, served-waiting))
+	runQueue := min(own.runQueue, max(0, served-waiting-cpu))
+	if (waiting+own.cpu-served)*perServed > notableShare*s.mean && !slices.Contains(s.overfull, node.Name) {
+		s.overfull = append(s.overfull, node.Name)
 	}
 	s.parts[partKey{Node: node, place: Unread}] += queuedAtItself * waitingFit * perServed
-	s.parts[partKey{Node: node, place: CPU}] += own.cpu * workingFit * perServed
-	s.parts[partKey{Node: node, place: RunQueue}] += own.runQueue * workingFit * perServed
-	s.parts[partKey{Node: node, place: Inside}] += max(0, served-waiting*waitingFit-working*workingFit) * perServed
+	s.parts[partKey{Node: node, place: CPU}] += cpu * perServed
+	s.parts[partKey{Node: node, place: RunQueue}] += runQueue * perServed
+	s.parts[partKey{Node: node, place: Inside}] += max(0, served-waiting-cpu-runQueue) * perServed
 
 	s.path = append(s.path, node)
 	for _, call := range calls {
@@ -168,16 +172,11 @@ func (s *splitter) splitService(at []*turns, spent portion) {
 	s.path = s.path[:len(s.path)-1]
 }
 
-// fit is the factor, up to 1, that makes an amount fit its room.
-func fit(amount, room float64) float64 {
-	if amount <= room || amount == 0 {
-		return 1
-	}
-	return max(0, room) / amount
-}
-
 // budget gives each part its share of the mean.
 func (s *splitter) budget(mean float64) Budget {
+	if len(s.overfull) > 0 {
+		s.note("In " + strings.Join(s.overfull, " and ") + ", calls and CPU time add up to more than the requests took, as with parallel or background work. They are cut to fit.")
+	}
 	b := Budget{TimeNotes: s.notes}
 	for key, seconds := range s.parts {
 		// Rounding leaves crumbs.

@@ -48,8 +48,13 @@ func (c counters) view(ctx context.Context) (*view, error) {
 	if len(c.Series(c.Errors)) > 0 {
 		v.failed = new(c.Increase(c.Errors))
 	}
-	if count := c.Increase(c.Times.Count()); count > 0 {
+	timedRates := c.Rates(c.Times.Count())
+	if count := c.Total(timedRates); count > 0 {
 		v.mean = new(c.Total(seconds) / count)
+		// A log has a line for each request that the load cut short as it ended.
+		if before := c.TotalUntil(timedRates, lastLoaded); c.Name == catalog.FromNginx && before > count/2 {
+			v.mean = new(c.TotalUntil(seconds, lastLoaded) / before)
+		}
 		if count < v.requests && !timed.Agree(count, v.requests) {
 			v.untimed = v.requests - count
 		}

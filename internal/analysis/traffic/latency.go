@@ -44,6 +44,12 @@ func (t *Traffic) takeLatency(views []*view) {
 		whole = views[:1]
 		t.LatencyIncomplete = fmt.Sprintf("%s has no time for %.0f of its %.0f requests", nearest.title(), nearest.untimed, nearest.requests)
 	}
+	// The kernel's time ends at the first byte. A server's log has the rest of a long answer too.
+	if i := slices.IndexFunc(whole, func(v *view) bool { return v.name == catalog.FromKernel }); i >= 0 && i+1 < len(whole) {
+		if _, kernel, logged := disagreement(whole[i], whole[i+1]); logged > kernel {
+			whole[i], whole[i+1] = whole[i+1], whole[i]
+		}
+	}
 	first := whole[0]
 	t.MeanSeconds = first.mean
 	for _, v := range whole {
@@ -54,13 +60,12 @@ func (t *Traffic) takeLatency(views []*view) {
 		if t.MeanSeconds == nil {
 			t.MeanSeconds = v.mean
 		}
-		what, near, far := commonLatency(first, v)
-		gap := near - far
-		if math.Abs(gap) <= max(max(near, far)/10, leastDifference) {
+		what, near, far := disagreement(first, v)
+		if what == "" {
 			continue
 		}
 		both := fmt.Sprintf("the %s was %s for %s, and %s for %s", what, catalog.Seconds.Format(near), first.title(), catalog.Seconds.Format(far), v.title())
-		if _, hasP99 := first.quantiles[0.99]; filled && !hasP99 && gap > clientDelay {
+		if _, hasP99 := first.quantiles[0.99]; filled && !hasP99 && near-far > clientDelay {
 			t.LatencyIncomplete = both + ", which gave the p99; have the load tool print its own"
 		} else {
 			t.Notes = append(t.Notes, "The sources disagree: "+both+".")
@@ -88,13 +93,14 @@ func (t *Traffic) fillPercentiles(v *view) (filled bool) {
 	return filled
 }
 
-// commonLatency is a figure that both views have, or two zeros.
-func commonLatency(a, b *view) (what string, ofA, ofB float64) {
+// disagreement is the mean or else the median, if two views differ on it.
+func disagreement(a, b *view) (what string, ofA, ofB float64) {
+	what, ofA, ofB = "median latency", a.quantiles[0.5], b.quantiles[0.5]
 	if a.mean != nil && b.mean != nil {
-		return "mean latency", *a.mean, *b.mean
+		what, ofA, ofB = "mean latency", *a.mean, *b.mean
 	}
-	if a.quantiles[0.5] > 0 && b.quantiles[0.5] > 0 {
-		return "median latency", a.quantiles[0.5], b.quantiles[0.5]
+	if min(ofA, ofB) == 0 || math.Abs(ofA-ofB) <= max(max(ofA, ofB)/10, leastDifference) {
+		return "", 0, 0
 	}
-	return "", 0, 0
+	return what, ofA, ofB
 }

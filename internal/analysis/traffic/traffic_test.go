@@ -86,6 +86,10 @@ func TestMeasure(t *testing.T) {
 			lines: wrk("failed=0", "maybe_failed=300") + nginx(0, 70, "200") + nginx(0, 20, "404") + nginx(0, 10, "429"), want: "100/s (wrk), 10% errors (nginx)",
 		},
 		"the tool does not": {lines: wrk("failed=0", "maybe_failed=300"), want: "100/s (wrk), 30% errors", caveats: "may include 4xx"},
+		"a log has the end of a long answer": {
+			lines: kernel(100, "") + nginx(0, 100, "200") + nginxTimes(100, 0.4),
+			want:  "100/s (kernel), p50 400 ms, p95 400 ms, p99 400 ms (nginx), 0% errors (nginx)", caveats: "400 ms for nginx, and 20 ms for the kernel",
+		},
 		"the log has only health checks": {
 			lines: kernel(100, "") + nginx(5, 5, "200") + nginxTimes(5, 0.001), want: "100/s (kernel), " + usual, caveats: "the kernel counted 1000 requests, and nginx 55",
 		},
