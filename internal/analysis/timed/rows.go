@@ -9,10 +9,9 @@ import (
 )
 
 const (
-	// mostRows is how many parts are shown before the rest are summed.
-	mostRows = 7
-	// A part below leastShownShare is not shown.
-	leastShownShare = 0.001
+	// After leastRows, only parts of leastShownShare are shown, up to mostRows. The rest are summed.
+	leastRows, mostRows = 3, 7
+	leastShownShare     = 0.01
 )
 
 // Row is a Part for people.
@@ -40,7 +39,7 @@ func (b Budget) Rows() []Row {
 	severalHosts := slices.ContainsFunc(b.Time, func(p Part) bool { return p.Host != b.Time[0].Host })
 	var counted []string
 	for i, part := range b.Time {
-		if i >= mostRows || part.Share < leastShownShare {
+		if i >= mostRows || i >= leastRows && part.Share < leastShownShare {
 			rest.Seconds, rest.Share = rest.Seconds+part.Seconds, rest.Share+part.Share
 			continue
 		}
@@ -54,7 +53,7 @@ func (b Budget) Rows() []Row {
 		}
 		rows = append(rows, part.row(place))
 	}
-	if len(b.Time) > mostRows && rest.Share >= leastShownShare {
+	if rest.Share >= leastShownShare {
 		rows = append(rows, rest.row("elsewhere"))
 	}
 	return rows
@@ -62,7 +61,7 @@ func (b Budget) Rows() []Row {
 
 func (p Part) row(place string) Row {
 	share := catalog.Ratio.Format(p.Share)
-	if p.Share < 0.01 {
+	if p.Share < leastShownShare {
 		share = "<1%"
 	}
 	return Row{share, catalog.Seconds.Format(p.Seconds), place}
