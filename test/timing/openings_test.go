@@ -75,6 +75,18 @@ func queryAfterALogin(s *scene) {
 	s.expectCount(1)
 }
 
+// The body has the size of TLS's ChangeCipherSpec.
+func shortBodyIsNoHandshake(s *scene) {
+	for range 3 {
+		client, server := s.connect()
+		s.turnOf(client, server, 220, 127, 0)
+		s.send(server, "hello\n")
+		s.receive(client, "hello\n")
+		s.hangUp(client, server)
+	}
+	s.expectCount(3)
+}
+
 // As Redis's AUTH, before each slow command.
 func unknownLoginIsWithheld(s *scene) {
 	for range 25 {

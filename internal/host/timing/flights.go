@@ -12,7 +12,7 @@ import (
 const (
 	// tidyEvery is how often the unix connections that have closed are taken out of the kernel's table, at the least.
 	tidyEvery = time.Minute
-	// From bpf/maps.h and bpf/turns.h.
+	// From bpf/maps.h and bpf/connection.h.
 	seats, mostTrustedDoubt = 1 << 14, 8
 )
 

@@ -13,10 +13,10 @@ static __always_inline void tcp_arrived(struct connection *c, struct tcp_sock *t
 	}
 }
 
-// catch_up takes data that no hook saw arrive, such as what came with the handshake under TCP_DEFER_ACCEPT.
-static void catch_up(struct connection *c, struct tcp_sock *tp, u32 end)
+// catch_up takes data whose arrival no hook has seen yet.
+static void catch_up(struct connection *c, struct tcp_sock *tp, u32 end, u64 arrived)
 {
-	take_data_by_call(c, true, end - c->received, c->received - tp->copied_seq, c->from_start && !c->last_size ? c->spoke : bpf_ktime_get_ns());
+	take_data_by_call(c, true, end - c->received, c->received - tp->copied_seq, arrived);
 	c->received = end;
 }
 
@@ -58,8 +58,8 @@ static __always_inline void tcp_sends(struct connection *c, struct sock *sk, str
 {
 	if (sk->__sk_common.skc_state == TCP_SYN_SENT)
 		return;
-	if (is_behind(c, tp))
-		catch_up(c, tp, tp->rcv_nxt);
+	if (is_behind(c, tp)) // this is its acknowledgement
+		catch_up(c, tp, tp->rcv_nxt, bpf_ktime_get_ns());
 	if (sk->sk_lock.owned)
 		confirm_owner(c);
 	else if (tp->write_seq != tp->snd_nxt) // an acknowledgement or a timer let it go
@@ -83,7 +83,7 @@ static void note_connected(struct connection *c, struct tcp_sock *tp)
 static void note_closing(struct connection *c, struct sock *sk, struct tcp_sock *tp, int state)
 {
 	if (is_behind(c, tp))
-		catch_up(c, tp, tp->rcv_nxt - (state == TCP_CLOSE_WAIT));
+		catch_up(c, tp, tp->rcv_nxt - (state == TCP_CLOSE_WAIT), bpf_ktime_get_ns());
 	u32 size = newly_written(c, sk, tp), unread = c->received - tp->copied_seq;
 	if (size)
 		take_data_by_call(c, false, size, unread, bpf_ktime_get_ns());

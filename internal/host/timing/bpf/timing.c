@@ -54,8 +54,8 @@ int tcp_reading(u64 *ctx)
 	struct tcp_sock *tp = c && !c->ignored ? as_tcp(sk) : 0;
 	if (!tp)
 		return 0;
-	if (is_behind(c, tp))
-		catch_up(c, tp, tp->rcv_nxt);
+	if (is_behind(c, tp)) // tcp_probe misses what comes with the handshake, as under TCP_DEFER_ACCEPT
+		catch_up(c, tp, tp->rcv_nxt, c->from_start && !c->last_size ? c->spoke : bpf_ktime_get_ns());
 	tcp_was_read(c, tp);
 	return 0;
 }
