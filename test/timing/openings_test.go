@@ -87,6 +87,16 @@ func shortBodyIsNoHandshake(s *scene) {
 	s.expectCount(3)
 }
 
+func quickPageBeforeASlowOneIsTimed(s *scene) {
+	for range 25 {
+		client, server := s.connect()
+		s.turnOf(client, server, 90, 140, 0)
+		s.turnOf(client, server, 95, 160, scaled(40*time.Millisecond))
+		s.hangUp(client, server)
+	}
+	s.expectCount(50)
+}
+
 // As Redis's AUTH, before each slow command.
 func unknownLoginIsWithheld(s *scene) {
 	for range 25 {

@@ -39,6 +39,7 @@ func TestTraps(t *testing.T) {
 		add("slow handshake, one-shot", slowHandshakeOnAOneShotConnection, "tcp")
 		add("query after a login", queryAfterALogin, "tcp", "unix")
 		add("short body", shortBodyIsNoHandshake, "tcp")
+		add("quick page first", quickPageBeforeASlowOneIsTimed, "tcp")
 		add("unknown login", unknownLoginIsWithheld, "tcp")
 		add("hang", hang, "tcp", "unix")
 		add("server gives up", serverGivesUp, "tcp", "unix")

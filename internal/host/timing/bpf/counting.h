@@ -101,7 +101,8 @@ static __always_inline void count(struct connection *c, struct totals *t)
 		ADD(t->first_turns, 1);
 		ADD(t->first_turn_time, c->first_turn_time);
 	}
-	c->first_turn_time = c->from_start && !c->login && c->turns == 1 ? since(unread, time) : 0;
+	bool may_be_login = c->from_start && !c->login && c->turns == 1 && c->answer_size < ACKNOWLEDGEMENT + c->tls;
+	c->first_turn_time = may_be_login ? since(unread, time) : 0;
 	record(t, time + c->carried, c->outbound ? 0 : unread + c->carried, c->level);
 	c->carried = 0;
 }

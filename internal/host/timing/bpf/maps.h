@@ -39,7 +39,7 @@ struct totals {
 	u64 out_of_turn;
 	u64 unanswered_time;
 	u64 opened, setup;
-	// The first turns of connections that went on to a second, and the time in which they were served.
+	// The first turns that got a bare acknowledgement and were followed by a second, and the time in which they were served.
 	u64 first_turns, first_turn_time;
 	// Above 0 if the last connections were seen to use TLS, and below if they were not.
 	s64 encrypted;

@@ -22,6 +22,8 @@ enum {
 	POSTGRES_PORT = 5432, POSTGRES_TLS_REQUEST = 8, POSTGRES_TLS_REPLY = 1, POSTGRES_WELCOME = 300,
 	// MySQL asks for another way to log in, or for the whole password.
 	MYSQL_AUTH_SWITCH = 48, MYSQL_AUTH_MORE = 6,
+	// A reply such as "+OK" is smaller than this, and the head of an HTTP answer is not.
+	ACKNOWLEDGEMENT = 32,
 	// No login takes more turns.
 	LOGIN_TURNS = 4,
 
